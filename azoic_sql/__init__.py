@@ -1,0 +1,1 @@
+"""Exact Gini, lift, calibration and AUC, computed where the data lies."""

@@ -1,0 +1,33 @@
+"""Match the column name that a user typed to the one that the data has."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from azoic_sql.errors import DataError
+
+
+def fold(name: str) -> str:
+    """The name without the differences that matching ignores."""
+    return name.strip().casefold()
+
+
+def match_column(name: str, columns: Sequence[str]) -> str:
+    """The exact name, or else the one column that differs only in letter case or outer spaces."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if fold(column) == fold(name)]
+    if len(alike) == 1:
+        return alike[0]
+    if alike:
+        raise DataError(f"Column {name!r} could mean {_listed(alike)}: give the exact name.")
+    by_fold = {fold(column): column for column in columns}
+    nearest = [by_fold[key] for key in get_close_matches(fold(name), by_fold, cutoff=0.5)]
+    if nearest:
+        raise DataError(f"There is no column {name!r}. Did you mean {_listed(nearest)}?")
+    more = ", ..." if len(columns) > 20 else ""
+    shown = ", ".join(map(repr, columns[:20]))
+    raise DataError(f"There is no column {name!r}. The columns are {shown}{more}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " or ".join(map(repr, names))
