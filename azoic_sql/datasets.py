@@ -64,9 +64,11 @@ def motor(n_rows: int, seed: int = 0) -> ir.Table:
         raise UsageError(f"n_rows must be a whole number from 1 up, not {n_rows!r}.")
     backend = embedded.connect()
     backend.con.execute(f"CREATE VIEW numbers AS FROM range(1, {n_rows + 1:d}) AS _(policy_id)")
-    policies = backend.table("numbers")
+    policies, keys = backend.table("numbers"), random.Random(seed)
+    word = _scramble((policies.policy_id & (_WORD - 1)) ^ keys.getrandbits(32))
     # A view per step: Ibis would otherwise write each draw out again wherever it is used.
-    policies = backend.create_view("draws", _with_draws(policies, seed))
+    policies = backend.create_view("words", policies.mutate(_word=word))
+    policies = backend.create_view("draws", _with_draws(policies, _uniform_draws(policies, keys)))
     policies = backend.create_view("rating_factors", _with_rating_factors(policies))
     policies = backend.create_view("frequencies", _with_frequencies(policies))
     policies = _with_claims_and_predictions(policies)
@@ -74,9 +76,8 @@ def motor(n_rows: int, seed: int = 0) -> ir.Table:
     return backend.create_view("motor", policies.drop(working))
 
 
-def _with_draws(t: ir.Table, seed: int) -> ir.Table:
+def _with_draws(t: ir.Table, draws: Iterator[ir.Column]) -> ir.Table:
     """All the chance in a policy. Columns that start with an underscore are working values."""
-    draws = _uniform_draws(t.policy_id, seed)
     return t.mutate(
         _start=ibis.date(_FIRST_DAY) + _whole(_DAYS, next(draws)).as_interval("D"),
         _age=next(draws) + next(draws),
@@ -142,13 +143,11 @@ def _with_claims_and_predictions(t: ir.Table) -> ir.Table:
     )
 
 
-def _uniform_draws(row: ir.Column, seed: int) -> Iterator[ir.Column]:
+def _uniform_draws(t: ir.Table, keys: random.Random) -> Iterator[ir.Column]:
     """Endless independent columns in (0, 1), each a function of the row number and the seed."""
-    keys = random.Random(seed)
-    scrambled = _scramble((row & (_WORD - 1)) ^ keys.getrandbits(32))
     while True:
-        key = ((row >> 32) + keys.getrandbits(32)) & (_WORD - 1)
-        yield (_real(_scramble(scrambled ^ key)) + 0.5) / _WORD
+        key = ((t.policy_id >> 32) + keys.getrandbits(32)) & (_WORD - 1)
+        yield (_real(_scramble(t._word ^ key)) + 0.5) / _WORD
 
 
 def _scramble(word: ir.Column) -> ir.Column:

@@ -1,0 +1,74 @@
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from azoic_sql.datasets import motor
+from azoic_sql.errors import UsageError
+
+ROWS = 150_000  # More than one DuckDB row group, so that a second thread has work to take.
+
+
+@pytest.fixture(scope="module")
+def portfolio():
+    return motor(ROWS)
+
+
+@pytest.fixture(scope="module")
+def policies(portfolio):
+    return portfolio.to_pandas()
+
+
+def test_the_portfolio_looks_like_a_motor_book(policies):
+    assert policies.policy_id.tolist() == list(range(1, ROWS + 1))
+    assert sorted(policies.year.unique()) == list(range(2015, 2025))
+    assert (pd.to_datetime(policies.start_date).dt.year == policies.year).all()
+    assert policies.exposure.between(1 / 365, 1).all()
+    assert 0.3 < (policies.exposure < 1).mean() < 0.5
+    assert 0.04 < policies.has_claim.mean() < 0.06
+    assert (policies.has_claim == (policies.claim_amount > 0)).all()
+    assert (policies.has_claim == (policies.claim_count > 0)).all()
+    assert policies.claim_amount.max() > 30 * policies.claim_amount[policies.has_claim].mean()
+    assert 0.03 < policies.vehicle_value.isna().mean() < 0.05
+    assert policies.drop(columns="vehicle_value").notna().all(axis=None)
+
+
+def test_the_tariff_ties_and_the_models_do_not(policies):
+    assert 1000 < policies.tariff.nunique() < 4000
+    assert (policies[["glm", "gbm", "p_glm", "p_gbm"]].nunique() == ROWS).all()
+
+
+def test_each_model_is_level_and_ranks_better_than_the_last(policies):
+    models = ["tariff", "glm", "gbm"]
+    for model in models:
+        expected = (policies[model] * policies.exposure).sum()
+        assert policies.claim_amount.sum() / expected == pytest.approx(1, abs=0.08)
+    for probability in ["p_glm", "p_gbm"]:
+        assert policies[probability].mean() == pytest.approx(policies.has_claim.mean(), rel=0.06)
+    aucs = [roc_auc_score(policies.has_claim, policies[model]) for model in models]
+    assert 0.57 < aucs[0] < aucs[1] < aucs[2] < 0.7
+
+
+def test_a_row_depends_on_its_number_and_the_seed_alone(policies):
+    small = motor(500)
+    small.get_backend().con.execute("SET threads = 1")
+    pd.testing.assert_frame_equal(small.to_pandas(), policies.head(500), check_exact=True)
+    assert set(motor(500, seed=1).gbm.to_pandas()).isdisjoint(policies.gbm)
+
+
+def test_the_rows_are_the_same_on_every_duckdb_version(policies):
+    """Figures frozen from a first run: the docs' outputs depend on them."""
+    assert policies.claim_count.sum() == 7398
+    assert policies.claim_amount.sum() == pytest.approx(22529392.88, rel=1e-12)
+    assert policies.gbm.sum() == pytest.approx(27943149.458613705, rel=1e-12)
+
+
+def test_it_writes_a_hive_lake(portfolio, tmp_path):
+    portfolio.to_parquet(tmp_path / "lake", partition_by="year")
+    assert len(list((tmp_path / "lake").glob("year=*"))) == 10
+    assert pd.read_parquet(tmp_path / "lake").shape == (ROWS, 19)
+
+
+@pytest.mark.parametrize("n_rows", [0, -1, 1.5, "10"])
+def test_a_bad_size_is_refused(n_rows):
+    with pytest.raises(UsageError, match="n_rows"):
+        motor(n_rows)
