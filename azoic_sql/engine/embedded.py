@@ -47,6 +47,10 @@ def connect(
         ) from None
     backend = Embedded.from_connection(connection)
     backend.fingerprints = []
+    # Ibis tells backends apart by their arguments, so all of ours would count as one.
+    backend.db_identity = spill.name
+    # DuckDB must track progress for us to show it, and must not print its own bar among results.
+    connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
     weakref.finalize(backend, _close, connection, spill)
     return backend
 

@@ -1,0 +1,117 @@
+"""Turn a metric's one definition into its eager function and its `az.expr` form."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ParamSpec
+
+import ibis.expr.types as ir
+import pandas as pd
+
+from azoic_sql.engine import session as sessions
+from azoic_sql.engine.dialects import Dialect, dialect_named
+from azoic_sql.rows import results
+from azoic_sql.rows.columns import is_one, typed_names
+from azoic_sql.rows.standard import is_volatile
+from azoic_sql.sources import open_table
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Definition:
+    #: Takes the public arguments, with `data` opened, and gives the result as an Ibis table.
+    build: Callable[..., ir.Table]
+    #: The column that is returned as a float for one model without `by`.
+    scalar: str | None
+
+
+def metric(
+    scalar: str | None = None,
+) -> Callable[[Callable[P, ir.Table]], Callable[P, pd.DataFrame]]:
+    """Make the public function, which opens the data, runs the definition and fetches it."""
+
+    def decorate(build: Callable[P, ir.Table]) -> Callable[P, pd.DataFrame]:
+        @functools.wraps(build)
+        def eager(*args: P.args, **kwargs: P.kwargs) -> pd.DataFrame | float:
+            arguments = _opened(build, args, kwargs)
+            with sessions.running_on(arguments["data"]) as session:
+                if is_volatile(arguments["data"]):
+                    # Stored once, so that every pass sees the same rows.
+                    arguments["data"] = session.keep(arguments["data"])
+                table = build(**arguments)
+                frame = results.to_frame(session.fetch(table), table.schema())
+            if scalar and list(frame.columns) == [scalar] and is_one(arguments["y_pred"]):
+                return float(frame[scalar].iloc[0])
+            frame.attrs = _hints(arguments)
+            return frame
+
+        returns = "float | pd.DataFrame" if scalar else "pd.DataFrame"
+        _describe(eager, build, returns, definition=Definition(build, scalar))
+        return eager
+
+    return decorate
+
+
+def lazy(function: Callable[P, Any]) -> Callable[P, ir.Table]:
+    """The `az.expr` form of a public function."""
+
+    @functools.wraps(function)
+    def expression(*args: P.args, **kwargs: P.kwargs) -> ir.Table:
+        return build_for(None, function, args, kwargs)
+
+    _describe(expression, function, "ir.Table", __module__="azoic_sql.expr")
+    expression.__doc__ = f"As an unexecuted Ibis table. {function.__doc__}"
+    return expression
+
+
+def build_for(
+    dialect: Dialect | None,
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: Mapping[str, Any],
+) -> ir.Table:
+    """One statement for `dialect`, or else for the engine that holds the data."""
+    build = definition_of(function).build
+    arguments = _opened(build, args, kwargs)
+    if dialect is None:
+        backend = sessions.backend_of(arguments["data"])
+        dialect = dialect_named("any" if backend is None else backend.name)
+    with sessions.using(sessions.Session(dialect)):
+        return build(**arguments)
+
+
+def definition_of(function: Callable[..., Any]) -> Definition:
+    definition: Definition = vars(function)["definition"]
+    return definition
+
+
+def _describe(wrapper: Any, source: Callable[..., Any], returns: str, **attributes: Any) -> None:
+    wrapper.__signature__ = inspect.signature(source).replace(return_annotation=returns)
+    wrapper.__annotations__ = {**source.__annotations__, "return": returns}
+    for name, value in attributes.items():
+        setattr(wrapper, name, value)
+
+
+def _opened(
+    build: Callable[..., ir.Table], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Every argument by name, with `data` as an Ibis table of at least the columns named."""
+    bound = inspect.signature(build).bind(*args, **kwargs)
+    bound.apply_defaults()
+    arguments = dict(bound.arguments)
+    names = typed_names(
+        arguments[name]
+        for name, annotation in build.__annotations__.items()
+        if annotation.startswith(("Column", "Models", "Keys"))
+    )
+    arguments["data"] = open_table(arguments["data"], names)
+    return arguments
+
+
+def _hints(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """The user's own words, for a chart's titles."""
+    hints = {name: arguments.get(name) for name in ("feature", "periods", "freq", "groups", "base")}
+    hints["model"] = arguments.get("y_pred")
+    return {name: hint for name, hint in hints.items() if isinstance(hint, str)}

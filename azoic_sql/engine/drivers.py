@@ -1,0 +1,53 @@
+"""Run an expression on each kind of backend, and fetch the result as Arrow."""
+
+import uuid
+
+import ibis
+import ibis.expr.types as ir
+import pyarrow as pa
+from ibis.backends import BaseBackend
+
+from azoic_sql.engine import duck
+from azoic_sql.engine.failures import explained
+
+
+def compiled(backend: BaseBackend, table: ir.Table) -> str:
+    return str(ibis.to_sql(table, dialect=backend.name, pretty=False))
+
+
+def execute(backend: BaseBackend, sql: str, schema: ibis.Schema | None = None) -> pa.Table:
+    """Run the text on the raw connection: Ibis 12's own fetch fails on DuckDB 2.0."""
+    if backend.name == "duckdb":
+        return duck.run(backend.con, sql)
+    try:
+        with duck.polled(lambda: None):
+            if backend.name == "pyspark":
+                return _on_spark(backend, sql)
+            if backend.name == "postgres":
+                return _on_postgres(backend, sql)
+            return backend.sql(sql, schema=schema).to_pyarrow()
+    except Exception as error:
+        # A driver's own exception may quote the connection string.
+        raise explained(error) from None
+
+
+def _on_postgres(backend: BaseBackend, sql: str) -> pa.Table:
+    # Inside the user's transaction this is a savepoint, so that a failure loses none of their work.
+    with backend.con.transaction(force_rollback=True), backend.con.cursor() as cursor:
+        # Compiling our many small expressions takes longer than running them.
+        cursor.execute("SET LOCAL jit = off")
+        rows = cursor.execute(sql).fetchall()
+        names = [column.name for column in cursor.description]
+    return pa.table({name: [row[index] for row in rows] for index, name in enumerate(names)})
+
+
+def _on_spark(backend: BaseBackend, sql: str) -> pa.Table:
+    spark, tag = backend._session, f"azoic_sql-{uuid.uuid4().hex}"
+    spark.addTag(tag)
+    try:
+        return spark.sql(sql).toArrow()
+    except KeyboardInterrupt:
+        spark.interruptTag(tag)
+        raise
+    finally:
+        spark.removeTag(tag)

@@ -1,0 +1,1 @@
+"""The metrics, a file for each family. A public function's body is its one definition."""

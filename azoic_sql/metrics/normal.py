@@ -1,0 +1,93 @@
+"""Normal intervals and tests, as SQL. No engine that we run on has the error function."""
+
+import math
+from statistics import NormalDist
+
+import ibis
+import ibis.expr.types as ir
+
+from azoic_sql.engine.dialects import builtin, divide, number
+from azoic_sql.errors import UsageError
+from azoic_sql.metrics.options import check_fraction
+from azoic_sql.metrics.pricing import over_positive, within
+
+#: The macro that `critical_value` calls when the confidence is not known until the query runs.
+CRITICAL_VALUE_MACRO = "az_critical_value"
+#: A smaller difference between two indices is rounding.
+_SAME = 1e-12
+
+
+def critical_value(confidence: float) -> ir.Value:
+    """The z that leaves `confidence` between -z and z."""
+    if isinstance(confidence, ir.Value):
+        return builtin(CRITICAL_VALUE_MACRO, "float64", "float64")(confidence)
+    if confidence is None:
+        raise UsageError("confidence must lie between 0 and 1, not None.")
+    check_fraction("confidence", confidence)
+    return number(-NormalDist().inv_cdf((1 - confidence) / 2))
+
+
+def root(variance: ir.Value) -> ir.Value:
+    """The standard error. Rounding can leave a variance of zero just below it."""
+    return ibis.cases((variance < 0, number(0)), else_=variance).sqrt()
+
+
+def interval(
+    estimate: ir.Value, se: ir.Value, z: ir.Value, low: int, high: int, prefix: str = ""
+) -> dict[str, ir.Value]:
+    """`lower` and `upper`, kept within the figure's own range."""
+    return {
+        f"{prefix}lower": within(estimate - z * se, low, high),
+        f"{prefix}upper": within(estimate + z * se, low, high),
+    }
+
+
+def ratio_moments(y: ir.Value, e: ir.Value) -> dict[str, ir.Value]:
+    """The row measures that `ratio_interval` needs summed, beside `y` and `e`."""
+    return {"yy": y * y, "ye": y * e, "ee": e * e, "draws": number(1)}
+
+
+def ratio_interval(totals: ir.Table, z: ir.Value) -> dict[str, ir.Value]:
+    """The O/P ratio's interval, on the log scale. It is undefined without claims."""
+    t = totals
+    ratio = over_positive(t.y, t.e)
+    squares = t.yy - 2 * ratio * t.ye + ratio * ratio * t.ee
+    relative_se = divide(root(squares * divide(t.draws, t.draws - 1)), t.y)
+    spread = (z * relative_se).exp()
+    return {"o_p_lower": ratio / spread, "o_p_upper": ratio * spread}
+
+
+def paired_test(table: ir.Table, a: str, b: str, z: ir.Value, widest: int) -> ir.Table:
+    """Replace `variance` with the test of column `a` less column `b`."""
+    gap = table[a] - table[b]
+    same = gap.abs() < number(_SAME)
+    se = root(table.variance)
+    table = table.mutate(
+        difference=same.ifelse(number(0), gap),
+        se=(se < number(_SAME)).ifelse(number(0), se),
+    ).drop("variance")
+    gap, se = table["difference"], table.se
+    score = ((gap == 0) & (se == 0)).ifelse(number(0), divide(gap, se))
+    table = table.mutate(**interval(gap, se, z, -widest, widest), z=score)
+    return table.mutate(p_value=two_sided_tail(table.z))
+
+
+def two_sided_tail(z: ir.Value) -> ir.Value:
+    """erfc(|z| / sqrt 2), to about 1e-11 relative.
+
+    The trapezoid rule with step 1/2 on erfc(x) = (2x/pi) exp(-x^2) * integral of
+    exp(-t^2) / (t^2 + x^2) from 0, less the residue at the pole t = ix.
+    """
+    x, square = z.abs() * number(math.sqrt(0.5)), z * z / 2
+    series = 1 / (2 * square)
+    for step in range(1, 12):
+        node = step * step / 4
+        series += number(float(f"{math.exp(-node):.14e}")) / (square + number(node))
+    trapezoid = x * (-square).exp() * series / number(math.pi)
+    return ibis.cases(
+        (x < number(0.002), 1 - number(2 / math.sqrt(math.pi)) * x * (1 - square / 3)),
+        (x < 6, trapezoid - 2 / ((number(4 * math.pi) * x).exp() - 1)),
+        (x < 26, trapezoid),
+        # PostgreSQL raises on underflow.
+        (x >= 26, number(0)),
+    )

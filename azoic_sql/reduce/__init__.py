@@ -1,0 +1,1 @@
+"""Many rows to few. Every plan lives here; each gives what the obvious one would."""

@@ -1,0 +1,54 @@
+"""The vertices of a cumulative curve: all of them, or a few true ones spread along it."""
+
+import ibis
+import ibis.expr.types as ir
+from ibis import _
+
+from azoic_sql.engine.dialects import divide, number
+from azoic_sql.reduce.ranking import MARGIN, Ranking
+
+#: Progress this close to a grid line has reached it, so that rounding picks no vertex.
+_REACHED = 1e-11
+
+
+def vertices(ranking: Ranking, max_points: int | ir.Value | None, *, origin: bool) -> ir.Table:
+    """`s`, the sums `w_to` and `y_to` up to each kept block, and `w_total` and `y_total`.
+
+    Progress is the mean of the two cumulative shares. Thinning keeps the block that reaches each
+    line of an even grid of progress. The start takes one point: the first block, or else the
+    `origin`, which the caller adds.
+    """
+    if max_points is None:
+        kept = _cumulated(ranking, ranking.blocks)
+    else:
+        steps, room = max_points - 1, max_points - int(origin)
+
+        def crossing(table: ir.Table, before: float, after: float) -> ir.Value:
+            low = _progress(table, table.w_to - table.w, table.y_to - table.y) + number(before)
+            high = _progress(table, table.w_to, table.y_to) + number(after)
+            return ((high * steps).floor() > (low * steps).floor()) | (table.n_total <= room)
+
+        def near_a_line(cells: ir.Table) -> ir.Table:
+            cells = _cumulated(ranking, cells)
+            return cells.mutate(detail=crossing(cells, -MARGIN, MARGIN))
+
+        fineness = ranking.fineness(24_000 if isinstance(max_points, ir.Value) else 24 * max_points)
+        ranges = _cumulated(ranking, ranking.ranges(fineness, near_a_line))
+        wanted = crossing(ranges, _REACHED, _REACHED)
+        kept = ranges.filter(wanted if origin else wanted | (ranges.n_to == 1))
+    # Sums in different orders differ in the last digit. The running maximum never steps back,
+    # and ends on exactly its total.
+    order = [name for name in ("cell", "s") if name in kept.columns]
+    kept = kept.select(*ranking.keys, *order, w=_.w_to, y=_.y_to)
+    return ranking.running(kept, "max", w=kept.w, y=kept.y)
+
+
+def _cumulated(ranking: Ranking, ranges: ir.Table) -> ir.Table:
+    # A range with nothing in it would repeat the vertex before it.
+    ranges = ranges.filter(ranges.w + ranges.y > 0).mutate(n=ibis.literal(1, "int64"))
+    return ranking.running(ranges, w=ranges.w, y=ranges.y, n=ranges.n)
+
+
+def _progress(table: ir.Table, w: ir.Value, y: ir.Value) -> ir.Value:
+    along, up = divide(w, table.w_total), divide(y, table.y_total)
+    return ibis.coalesce((along + up) / 2, along, up)

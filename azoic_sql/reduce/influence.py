@@ -1,0 +1,141 @@
+"""The sampling variance of `c / (w y)`, and of its difference between two rankings.
+
+A row's influence is `alpha * y + beta * w`, where `alpha` and `beta` depend only on its range.
+Gini's standard error and DeLong's are both sums of its square.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import ibis
+import ibis.expr.types as ir
+from ibis import _
+
+from azoic_sql.engine.dialects import divide, number
+from azoic_sql.reduce import survey
+from azoic_sql.reduce.cells import cell_of
+from azoic_sql.reduce.concordance import proved_or_exact
+from azoic_sql.reduce.ranking import Ranking
+from azoic_sql.rows.standard import Rows
+
+#: Standard errors are exact up to a million distinct scores. The rest is room for the estimate.
+EXACT_UP_TO = 1_150_000
+RELATIVE_ERROR = 1e-3
+FINENESS = 2.0**14
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How rows were drawn: the measures that hold each side's squares and number of draws."""
+
+    yy: str
+    ww: str
+    yw: str | None
+    y_draws: str
+    w_draws: str
+
+    def variance(self, table: ir.Table, alpha: ir.Value, beta: ir.Value) -> ir.Value:
+        """An aggregate over ranges or rows."""
+
+        def unbiased(draws: str) -> ir.Value:
+            count = table[draws].sum()
+            return count / ibis.cases((count > 1, count - 1))
+
+        on_y = alpha * alpha * table[self.yy]
+        if self.yw:
+            on_y += 2 * alpha * beta * table[self.yw]
+        on_w = beta * beta * table[self.ww]
+        return on_y.sum() * unbiased(self.y_draws) + on_w.sum() * unbiased(self.w_draws)
+
+
+def variance(ranking: Ranking, pairs: ir.Table, sampling: Sampling) -> ir.Table:
+    """`variance` by group. `pairs` is the ranking's exact concordance."""
+
+    def exact(rows: Rows) -> ir.Table:
+        own = ranking if rows is ranking.rows else replace(ranking, rows=rows)
+        placed = _placed(own, own.blocks, pairs)
+        found = sampling.variance(placed, placed.alpha, placed.beta)
+        return placed.aggregate(by=ranking.keys, variance=found)
+
+    def from_cells() -> ir.Table:
+        placed = _placed(ranking, ranking.cells(FINENESS), pairs)
+        return placed.aggregate(
+            by=ranking.keys,
+            variance=sampling.variance(placed, placed.alpha, placed.beta),
+            doubt=sampling.variance(placed, placed.alpha_doubt, placed.beta_doubt),
+        )
+
+    return _cheapest([ranking], from_cells, exact)
+
+
+def variance_of_difference(
+    rankings: tuple[Ranking, Ranking], pairs: tuple[ir.Table, ir.Table], sampling: Sampling
+) -> ir.Table:
+    """`variance` by group. Each row looks up its influence under both rankings."""
+    first, second = rankings
+    keys, dialect = first.keys, first.rows.dialect
+
+    def compute(rows: Rows, fineness: float | None) -> ir.Table:
+        table = rows.scan(a=first.score, b=second.score, **first.measures)
+        if fineness:
+            table = table.mutate(a=cell_of(table.a, fineness), b=cell_of(table.b, fineness))
+        parts = ["alpha", "beta", *(["alpha_doubt", "beta_doubt"] if fineness else [])]
+        for side, ranking, own_pairs in zip("ab", rankings, pairs, strict=True):
+            ranking = ranking if rows is ranking.rows else replace(ranking, rows=rows)
+            ranges = ranking.cells(fineness) if fineness else ranking.blocks
+            placed = _placed(ranking, ranges, own_pairs)
+            lookup = placed.select(
+                *keys,
+                **{side: placed["cell" if fineness else "s"]},
+                **{f"{part}_{side}": placed[part] for part in parts},
+            )
+            table = dialect.join(table, rows.session.keep(lookup), keys, [side])
+        found = {"variance": (table.alpha_a - table.alpha_b, table.beta_a - table.beta_b)}
+        if fineness:
+            found["doubt"] = (
+                table.alpha_doubt_a + table.alpha_doubt_b,
+                table.beta_doubt_a + table.beta_doubt_b,
+            )
+        return table.aggregate(
+            by=keys, **{name: sampling.variance(table, *both) for name, both in found.items()}
+        )
+
+    return _cheapest(
+        list(rankings), lambda: compute(first.rows, 4 * FINENESS), lambda rows: compute(rows, None)
+    )
+
+
+def _cheapest(
+    rankings: list[Ranking], from_cells: Callable[[], ir.Table], exact: Callable[[Rows], ir.Table]
+) -> ir.Table:
+    """Cells where there are many distinct scores, and their error is proved small; else exact."""
+    rows, keys = rankings[0].rows, rankings[0].keys
+    if rows.dialect.name != "duckdb" or all(ranking.sorts_all for ranking in rankings):
+        return exact(rows)
+    many = [ranking for ranking in rankings if not ranking.sorts_all]
+    if rows.session.eager and max(r.sample.distinct / r.groups for r in many) < EXACT_UP_TO:
+        return exact(rows)
+    attempt = from_cells()
+    # The triangle inequality: the standard error is off by at most the root of the doubt.
+    proved = (attempt.doubt <= attempt.variance * number(RELATIVE_ERROR**2)).fill_null(True)
+    if keys or not rows.session.eager:
+        picked = survey.sampled(rows, many[0].score, **many[0].within).aggregate(
+            by=keys, picked=_.count()
+        )
+        large = picked.filter(picked.picked * survey.SAMPLE_ONE_IN >= EXACT_UP_TO)
+        proved &= large.count().as_scalar() == attempt.count().as_scalar()
+    return proved_or_exact(rows, attempt.select(*keys, "variance", proved=proved), exact)
+
+
+def _placed(ranking: Ranking, ranges: ir.Table, pairs: ir.Table) -> ir.Table:
+    """Each range's `alpha` and `beta`, and how far those of a score within it can differ."""
+    index = pairs.select(*ranking.keys, index=divide(pairs.c, pairs.w * pairs.y))
+    ranges = ranking.running(ranges, w=ranges.w, y=ranges.y)
+    r = ranking.rows.dialect.join(ranges, index, ranking.keys)
+    w_total, y_total = r.w_total.nullif(0), r.y_total.nullif(0)
+    return r.mutate(
+        alpha=((2 * r.w_to - r.w) / w_total - 1 - r["index"]) / y_total,
+        beta=(1 - (2 * r.y_to - r.y) / y_total - r["index"]) / w_total,
+        alpha_doubt=r.w / w_total / y_total,
+        beta_doubt=r.y / w_total / y_total,
+    )

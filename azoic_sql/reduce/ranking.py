@@ -1,0 +1,161 @@
+"""Rows in score order, pooled into ranges.
+
+A range is a run of neighbouring scores with the sums of its rows: a tie block (`s` is its score)
+or a whole cell (`s` is NULL). Formulas read ranges and never ask which plan made them.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import ibis
+import ibis.expr.types as ir
+
+from azoic_sql.reduce import survey
+from azoic_sql.reduce.cells import cell_of
+from azoic_sql.rows.standard import Rows
+
+#: Far above any rounding of a share, so a cell near a boundary is treated as on it.
+MARGIN = 1.37e-9
+#: On a cluster, each cell's blocks are cumulated by one worker.
+_CLUSTER_CELLS = 4_000
+_CLUSTER_FINENESS = 4_096
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The rows, the score that orders them, and the measures to sum: `w` and any others."""
+
+    rows: Rows
+    score: ir.Value
+    measures: Mapping[str, ir.Value]
+    #: Keys beyond the user's own, within which to rank.
+    within: Mapping[str, ir.Value] = field(default_factory=dict)
+    #: Whether ranges carry their `lowest` and `highest` score.
+    extremes: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        return [*self.rows.keys, *self.within]
+
+    @cached_property
+    def sorts_all(self) -> bool:
+        """Whether to take the obvious plan: pool the ties, then sort."""
+        if not self.rows.dialect.prefers_cells:
+            return True
+        return self.rows.session.eager and survey.sorts_cheaply(self.rows, self.score, self.within)
+
+    @cached_property
+    def sample(self) -> survey.Sample:
+        return survey.sample(self.rows, self.score, self.within)
+
+    @cached_property
+    def groups(self) -> float:
+        """How many groups share the cells. A statement built blind assumes a few."""
+        if self.rows.session.eager:
+            return survey.census(self.rows, self.within).effective_groups
+        return 4 if self.rows.keys else 1
+
+    def only(self, *names: str) -> Ranking:
+        return replace(self, measures={name: self.measures[name] for name in names})
+
+    def scan(self) -> ir.Table:
+        return self.rows.scan(**self.within, s=self.score, **self.measures)
+
+    def pool(self, table: ir.Table, *by: str) -> ir.Table:
+        """Sum rows, or ranges, by group and `by`."""
+        sums = {name: table[name].sum() for name in self.measures}
+        if self.extremes:
+            pooled = "lowest" in table.columns
+            sums["lowest"] = table["lowest" if pooled else "s"].min()
+            sums["highest"] = table["highest" if pooled else "s"].max()
+        return table.aggregate(by=[*self.keys, *by], **sums)
+
+    @cached_property
+    def blocks(self) -> ir.Table:
+        """Every tie block."""
+        blocks = self.pool(self.scan(), "s")
+        if self.rows.dialect.distributed:
+            blocks = blocks.mutate(cell=cell_of(blocks.s, self.fineness(_CLUSTER_FINENESS)))
+        return self.rows.session.keep(blocks)
+
+    def celled(self, fineness: float | ir.Value) -> ir.Table:
+        """The rows, each with its cell."""
+        scan = self.scan()
+        return scan.mutate(cell=cell_of(scan.s, fineness))
+
+    def cells(self, fineness: float | ir.Value) -> ir.Table:
+        return self.rows.session.keep(self.pool(self.celled(fineness), "cell"))
+
+    def fineness(self, alone: float) -> float:
+        """How fine to make the cells for `ranges`, given what would suit a single group."""
+        if self.sorts_all:
+            return _CLUSTER_FINENESS
+        shared = alone / math.sqrt(self.groups)
+        if self.rows.session.eager and self.rows.dialect.distributed:
+            return max(shared, self.sample.fineness(_CLUSTER_CELLS))
+        return shared
+
+    def ranges(self, fineness: float, detail: Callable[[ir.Table], ir.Table]) -> ir.Table:
+        """Tie blocks in the cells that `detail` marks in a column of that name, cells elsewhere.
+
+        Two scans and no large sort.
+        """
+        if self.sorts_all:
+            return self.blocks
+        cells = self.cells(fineness)
+        marked = self.rows.session.keep(detail(cells).select(*cells.columns, "detail"))
+        return self.opened(marked, self.celled(fineness))
+
+    def opened(self, marked: ir.Table, celled: ir.Table) -> ir.Table:
+        """Replace each cell marked `detail` with the tie blocks of its rows."""
+        wanted = marked.filter(marked.detail).select(*self.keys, "cell")
+        blocks = self.pool(self.rows.dialect.join(celled, wanted, self.keys, ["cell"]), "cell", "s")
+        whole = marked.filter(~marked.detail).mutate(s=ibis.null(blocks.s.type()))
+        return blocks.union(whole.select(blocks.columns))
+
+    def running(
+        self, ranges: ir.Table, how: Literal["sum", "max"] = "sum", **values: ir.Value
+    ) -> ir.Table:
+        """Add `<name>_to`, up to and with each range, and `<name>_total`, over its group."""
+        order = [name for name in ("cell", "s") if name in ranges.columns]
+        if not (self.rows.dialect.distributed and len(order) == 2):
+            return _windowed(ranges, self.keys, order, how, values)
+        # Cumulate within each cell, in parallel, and add the offsets of the small table of cells.
+        by_cell = [*self.keys, "cell"]
+        cells = ranges.aggregate(
+            by=by_cell, **{name: getattr(value, how)() for name, value in values.items()}
+        )
+        offsets = _windowed(cells, self.keys, ["cell"], how, {n: cells[n] for n in values}, True)
+        inner = _windowed(ranges, by_cell, ["s"], how, values).drop(f"{n}_total" for n in values)
+        offsets = offsets.drop(*values).rename({f"{n}_offset": f"{n}_to" for n in values})
+        joined = self.rows.dialect.join(inner, offsets, self.keys, ["cell"])
+        combined = {}
+        for name in values:
+            own, offset = joined[f"{name}_to"], joined[f"{name}_offset"]
+            both = own + offset if how == "sum" else ibis.greatest(own, offset)
+            combined[f"{name}_to"] = ibis.coalesce(both, own)
+        return joined.mutate(**combined).drop(f"{name}_offset" for name in values)
+
+
+def _windowed(
+    table: ir.Table,
+    keys: list[str],
+    order: list[str],
+    how: str,
+    values: Mapping[str, ir.Value],
+    exclusive: bool = False,
+) -> ir.Table:
+    # Without a frame Ibis gives the grand total. With the same order, one sort serves both.
+    so_far = ibis.window(group_by=keys, order_by=order, rows=(None, -1 if exclusive else 0))
+    whole = ibis.window(group_by=keys, order_by=order, rows=(None, None))
+    added = {}
+    for name, value in values.items():
+        reduced = getattr(value, how)()
+        added[f"{name}_to"] = reduced.over(so_far)
+        added[f"{name}_total"] = reduced.over(whole)
+    return table.mutate(**added)

@@ -1,0 +1,123 @@
+"""Cheap looks at the data. They choose a plan, or refuse early; no figure depends on them."""
+
+import math
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import ibis.expr.types as ir
+from ibis import _
+
+from azoic_sql import limits
+from azoic_sql.engine.session import LiveSession
+from azoic_sql.errors import DataError
+from azoic_sql.reduce.cells import MAX_FINENESS, axis_position
+from azoic_sql.rows.standard import Rows
+from azoic_sql.rows.validity import NO_ROWS
+
+#: Below this many rows or distinct scores, one sort beats building a cleverer plan.
+SORT_LIMIT = 400_000
+#: Below this many rows a group, cells would hold about one row each.
+SMALL_GROUP = 2_000
+#: The first rows tell a tariff from distinct scores.
+HEAD = 50_000
+#: One distinct score in this many is sampled.
+SAMPLE_ONE_IN = 256
+_QUANTILES = 256
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: int
+    groups: int
+    #: How many equal groups would hold as many pairs of rows.
+    effective_groups: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The scores whose hash is picked: the same ones in any row order or file layout."""
+
+    distinct: int
+    quantiles: list[float]
+
+    def fineness(self, cells: float, low: float = -math.inf, high: float = math.inf) -> float:
+        """The fineness that spreads the distinct scores over about this many cells."""
+        axis = [axis_position(score) for score in self.quantiles if low <= score <= high]
+        gaps = [after - before for before, after in pairwise(axis)]
+        width = statistics.median(gaps) * _QUANTILES if gaps else 1
+        return min(cells / width, MAX_FINENESS) if width else MAX_FINENESS
+
+
+def census(rows: Rows, keys: Mapping[str, ir.Value], head: int | None = None) -> Census:
+    """Count the rows, and the groups that `keys` and the user's own make, in the `head` or all."""
+    session = rows.session
+    assert isinstance(session, LiveSession)
+    names = [*rows.keys, *keys]
+    if not names:
+        count = session.record(rows.table.aggregate(rows=rows.table.count()))["rows"]
+        return Census(count, 1, 1)
+    table = rows.table.select(**rows.keys, **keys)
+    sizes = (table.limit(head) if head else table).aggregate(by=names, size=_.count())
+    size = sizes["size"].cast("float64")
+    found = session.record(
+        sizes.aggregate(rows=size.sum(), groups=sizes.count(), pairs=(size * size).sum())
+    )
+    if not found["groups"]:
+        raise DataError(NO_ROWS)
+    return Census(int(found["rows"]), found["groups"], found["rows"] ** 2 / found["pairs"])
+
+
+def shows_more_than(rows: Rows, value: ir.Value, limit: int) -> bool:
+    """Whether the first rows alone hold more than `limit` distinct values, as an identifier's do."""
+    session = rows.session
+    assert isinstance(session, LiveSession)
+    head = rows.table.select(value=value).limit(limit + limit // 5)
+    return bool(session.record(head.aggregate(distinct=head.value.nunique()))["distinct"] > limit)
+
+
+def refuse_many_groups(rows: Rows) -> None:
+    if not (rows.keys and rows.session.eager):
+        return
+    limit = limits.MAX_GROUPS
+    # An identifier shows in the first rows, before anyone waits for a full scan.
+    first = census(rows, {}, head=2 * limit)
+    if first.groups > limit or (first.rows == 2 * limit and census(rows, {}).groups > limit):
+        names = ", ".join(repr(rows.key_names.get(key, key)) for key in rows.keys)
+        raise DataError(
+            f"Grouping by {names} makes more than {limit:,} groups. Is a key an identifier, or a "
+            "continuous number? Group on a coarser one."
+        )
+
+
+def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> bool:
+    """Whether the obvious plan is the best: few rows, few distinct scores, or small groups."""
+    session = rows.session
+    assert isinstance(session, LiveSession)
+    head = rows.scan(guard=False, s=score).limit(HEAD)
+    found = session.record(head.aggregate(rows=head.count(), distinct=head.s.nunique()))
+    if found["rows"] == 0:
+        raise DataError(NO_ROWS)
+    if found["rows"] < HEAD or found["distinct"] < 0.7 * HEAD:
+        return True
+    whole = census(rows, keys)
+    return whole.rows < SORT_LIMIT or whole.rows / whole.effective_groups < SMALL_GROUP
+
+
+def sampled(rows: Rows, score: ir.Value, **keys: ir.Value) -> ir.Table:
+    """The keys and distinct scores whose hash is picked."""
+    scan = rows.scan(guard=False, s=score.cast("float64"), **keys)
+    return scan.filter(scan.s.hash() % SAMPLE_ONE_IN == 0).distinct()
+
+
+def sample(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> Sample:
+    session = rows.session
+    assert isinstance(session, LiveSession)
+    picked = sampled(rows, score, **keys)
+    shares = [index / _QUANTILES for index in range(_QUANTILES + 1)]
+    found = session.record(
+        picked.aggregate(distinct=picked.count(), quantiles=picked.s.quantile(shares))
+    )
+    quantiles = [q for q in found["quantiles"] or [] if q is not None and math.isfinite(q)]
+    return Sample(found["distinct"] * SAMPLE_ONE_IN, quantiles)
