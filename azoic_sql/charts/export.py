@@ -1,5 +1,6 @@
 """Write a chart to a file, offline."""
 
+import functools
 import io
 import json
 import os
@@ -33,6 +34,7 @@ _PAGE = """<!DOCTYPE html>
 """
 
 
+@functools.cache  # bundling takes a second
 def vega_script() -> str:
     """Vega, Vega-Lite and `vegaEmbed` as one script, in the version that Altair writes for."""
     major, minor, _ = alt.SCHEMA_VERSION.split(".")

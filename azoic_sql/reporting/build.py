@@ -19,7 +19,7 @@ from azoic_sql.metrics import options
 from azoic_sql.metrics.binary import Label, WeightKind, open_cases
 from azoic_sql.metrics.features import open_feature
 from azoic_sql.metrics.pricing import open_book
-from azoic_sql.metrics.summary import _truncated
+from azoic_sql.metrics.summary import truncated
 from azoic_sql.reporting import page, pricing, shared, wording
 from azoic_sql.reporting.binary import review_binary
 from azoic_sql.reporting.content import Finding
@@ -182,7 +182,7 @@ def _settled(table: ir.Table, session: LiveSession) -> ir.Table:
 
 
 def _period(rows: Rows, periods: Column, freq: str | None, session: LiveSession) -> Named:
-    period = _truncated(rows.level(periods), freq)
+    period = truncated(rows.level(periods), freq)
     some = rows.table.select(period=period.value).distinct().limit(MAX_PERIODS + 1)
     if session.record(some.aggregate(periods=some.count()))["periods"] > MAX_PERIODS:
         raise DataError(

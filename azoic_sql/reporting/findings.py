@@ -94,7 +94,7 @@ def outliers(topic: str, tested: pd.DataFrame, noun: str, confidence: float) -> 
             for row in rows.head(_MOST_NAMED).itertuples()
         ]
         more = [f"{len(rows) - _MOST_NAMED:,} more"] if len(rows) > _MOST_NAMED else []
-        sentences.append(f"Under {model}: {listed([*named, *more], '; ')}.")
+        sentences.append(f"Under {model}: {'; '.join([*named, *more])}.")
     if clear := [model for model in tested["model"].unique() if model not in set(off["model"])]:
         sentences.append(f"None under {listed(clear)}.")
     return Finding(topic, " ".join(sentences), True)
@@ -116,12 +116,12 @@ def against_base(ordered: pd.DataFrame, base: str) -> Finding:
     texts: dict[bool, list[str]] = {True: [], False: []}
     for row in ordered.itertuples():
         gini = with_interval(row.gini, row.lower, row.upper)
-        texts[bool(row.lower > 1e-12)].append(f"{row.model}, with ordered Gini {gini}")
+        texts[bool(row.lower > 1e-12)].append(f"{row.model}: {gini}")
     sentences = [
-        f"{opening} {listed(texts[found], '; ')}."
+        f"{opening} {'; '.join(texts[found])}."
         for found, opening in (
-            (True, f"Mispricing in {base} is found by"),
-            (False, f"No gain over {base} is shown for"),
+            (True, f"The ordered Gini shows a gain over {base} for"),
+            (False, f"The ordered Gini shows no gain over {base} for"),
         )
         if texts[found]
     ]

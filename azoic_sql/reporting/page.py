@@ -91,7 +91,10 @@ def _exhibit(exhibit: Exhibit, names: Mapping[str, str]) -> dict[str, Any]:
     }
     if exhibit.chart is not None:
         # Not as a top-level chart, which would take on whatever theme the user has enabled.
-        parts["spec"] = exhibit.chart.to_dict(validate=False, context={"top_level": False})
+        datasets: dict[str, Any] = {}
+        context = {"top_level": False, "datasets": datasets}
+        parts["spec"] = exhibit.chart.to_dict(validate=False, context=context)
+        parts["spec"]["datasets"] = datasets
     if exhibit.result is not None:
         table = exhibit.result.table.rename(columns=names)
         # The mark lets Excel read the file as UTF-8.

@@ -22,16 +22,18 @@ from azoic_sql.reporting.wording import READING
 from azoic_sql.rows.columns import Named
 
 _DEVIANCE, _SCATTER, _LOSS_RATIO = "deviance", "actual against predicted", "loss ratios"
+_DOUBLE_LIFT = "double lift"
 _NO_ROWS = "No row is left for this exhibit."
 
 
 def exclusions(book: Book, base: Named | None, power: float, periods: bool) -> list[Exclusion]:
     """The valid rows that some pricing exhibits cannot take."""
     fit = (_DEVIANCE, *([STABILITY] if periods else []))
+    ratios = [_DOUBLE_LIFT] if len(book.models) > 1 else []
     first, *rest = (model.value <= 0 for model in book.models.values())
     for other in rest:
         first |= other
-    found = [Exclusion("A prediction of zero or less", first, (*fit, _SCATTER))]
+    found = [Exclusion("A prediction of zero or less", first, (*fit, *ratios, _SCATTER))]
     if not book.rows.unit_weights:
         found.insert(0, Exclusion("Zero exposure", book.w == 0, (*fit, _SCATTER)))
     if power >= 2:
@@ -123,6 +125,9 @@ def _summary(study: Study, power: float) -> Exhibit:
 
 def _double_lifts(study: Study) -> list[Exhibit]:
     (first, champion), *challengers = study.models.items()
+    rows, notes = study.rows_for(_DOUBLE_LIFT), study.notes_for(_DOUBLE_LIFT)
+    if rows is None:
+        return [Exhibit("Double lift", None, notes=[*notes, _NO_ROWS])]
     exhibits = []
     for name, challenger in challengers:
         a, b = name, first
@@ -130,7 +135,7 @@ def _double_lifts(study: Study) -> list[Exhibit]:
             a, b = f"{a} (A)", f"{b} (B)"  # their columns would collide
         result = study.run(
             double_lift_table,
-            *(study.table, study.amount, challenger, champion, study.weight),
+            *(rows, study.amount, challenger, champion, study.weight),
             n_bins=study.settings.n_bins,
             label_a=a,
             label_b=b,
@@ -139,7 +144,7 @@ def _double_lifts(study: Study) -> list[Exhibit]:
         colors = {a: study.colors[name], b: study.colors[first]}
         chart = charts.plot_double_lift(result.table, title="", colors=colors)
         title = f"Double lift: {name} against {first}"
-        exhibits.append(Exhibit(title, result, chart, READING["double_lift"]))
+        exhibits.append(Exhibit(title, result, chart, READING["double_lift"], notes))
     return exhibits
 
 
