@@ -41,6 +41,16 @@ def literals(texts: Iterable[str]) -> str:
     return ", ".join(map(literal, texts))
 
 
+def aliased(source: str, width: int) -> str:
+    """The source with its first columns named by `slot`, whatever it calls them."""
+    return f"{source} AS scanned({', '.join(map(slot, range(width)))})"
+
+
+def slot(position: int) -> str:
+    """Our own name for a column. Users' names appear only in the view's output."""
+    return f'"#{position}"'
+
+
 def column_types(backend: Embedded, query: str) -> dict[str, str]:
     """The name and DuckDB type of each column of a query, which is not run."""
     described = run(backend.con, f"DESCRIBE {query}")
@@ -64,13 +74,11 @@ def choose(names: Sequence[str], wanted: Collection[str] | None) -> dict[str, in
         asked = [position for position in positions if names[position] in (wanted or ())]
         if len(positions) == 1 or len(asked) == 1:
             position = (asked or positions)[0]
-            offered[names[position] or f"column {position + 1}"] = position
+            offered[names[position] or f"(column {position + 1})"] = position
             continue
-        numbered = {
-            f"{names[position]} (column {position + 1})".strip(): position for position in positions
-        }
+        numbered = {f"{names[at]} (column {at + 1})".strip(): at for at in positions}
         offered |= numbered
-        if shared := names[positions[0]]:
+        if shared := names[(asked or positions)[0]]:
             offered[shared] = Refused(
                 f"Several columns are named {shared!r}, letter case aside. "
                 f"Ask for {' or '.join(map(repr, numbered))}, or rename them."

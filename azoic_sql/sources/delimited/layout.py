@@ -1,0 +1,104 @@
+"""Find the separator and the header in a CSV file's first lines."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from itertools import takewhile
+from typing import NamedTuple
+
+from azoic_sql.errors import DataError
+from azoic_sql.sources.delimited.options import CsvOptions, option
+
+#: On a tie the earlier wins: a comma is the likeliest to be inside names and numbers.
+_DELIMITERS = "\t;|,"
+_HEADER_WITHIN_ROWS = 100
+_NUMERIC = re.compile(r"[-+(€$£ ]*[.,]?\d[-+\d.,:/' \u00a0\u202f]*([eE][-+]?\d+)?[%)€$£ ]*")
+
+
+class Layout(NamedTuple):
+    """How one file is laid out."""
+
+    delimiter: str
+    names: tuple[str, ...]
+    #: The number of lines up to the end of the header.
+    header_end: int
+    #: The first rows below the header.
+    sample: list[list[str]]
+
+    def regularity(self) -> float:
+        """The share of rows as wide as the header, which is high only for the true separator."""
+        width = len(self.names)
+        fitting = sum(len(row) >= width and not any(row[width:]) for row in self.sample)
+        return -1 if width < 2 else fitting / max(len(self.sample), 1)
+
+
+def is_numeric(cell: str) -> bool:
+    """Whether the cell looks like a number or a date, in any spelling."""
+    return _NUMERIC.fullmatch(cell) is not None
+
+
+def find_layout(lines: list[str], name: str, options: CsvOptions) -> Layout:
+    """DuckDB's own detection would take a title for the header, or drop rows above a wide one."""
+    if not any(line.strip() for line in lines):
+        raise DataError(f"{name!r} holds only blank lines.")
+    if "\0" in lines[0]:
+        raise DataError(
+            f"{name!r} is not UTF-8 text. If it is a CSV file, pass its encoding, such as "
+            f"{option('encoding', 'utf-16-le')}; otherwise save it as CSV or Parquet."
+        )
+    delimiters = options.delimiter or _DELIMITERS
+    if declared := re.match(r'(?i)"?sep=(.)', lines[0]):  # Excel's own hint.
+        delimiters, lines = options.delimiter or declared[1], ["\n", *lines[1:]]
+    try:
+        layouts = [_layout(lines, delimiter, options.header_line) for delimiter in delimiters]
+    except csv.Error as error:
+        raise DataError(
+            f"{name!r} has a quote that is never closed, or is not CSV: {error}"
+        ) from None
+    layout = max(layouts, key=Layout.regularity)
+    if len(layout.names) < 2:
+        layout = layouts[-1]
+    if not any(layout.names):
+        raise DataError(f"Found no column names in {name!r}. Check header_line (--header-line).")
+    if options.header_line is None and any(map(is_numeric, layout.names)):
+        raise DataError(
+            f"Found no header in {name!r}: line {layout.header_end} holds numbers "
+            f"({lines[layout.header_end - 1].strip():.80}). Add a line of column names or, if "
+            f"these are the names, pass {option('header_line', layout.header_end)}."
+        )
+    return layout
+
+
+def _layout(lines: list[str], delimiter: str, header_line: int | None) -> Layout:
+    skipped = (header_line or 1) - 1
+    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=delimiter != " ")
+    ends, rows = [], []
+    for row in reader:
+        ends.append(skipped + reader.line_num)
+        rows.append([cell.strip() for cell in row])
+    if not rows:
+        return Layout(delimiter, (), 0, [])
+    at = 0 if header_line else _header_row(rows)
+    names = rows[at]
+    sample = [row for row in rows[at + 1 :] if any(row)]
+    while names and not names[-1] and all(len(row) < len(names) for row in sample[:5] or [names]):
+        names.pop()  # A separator at the end of the header alone.
+    tidy = tuple(unicodedata.normalize("NFC", name.replace("\n", " ")) for name in names)
+    return Layout(delimiter, tidy, ends[at], sample)
+
+
+def _header_row(rows: list[list[str]]) -> int:
+    """The first row with the most distinct words. Titles, notes and group names have fewer."""
+    widths = Counter(len(row) for row in rows if any(row))
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+
+    def is_above_data(row: list[str]) -> bool:
+        return sum(map(bool, row)) <= max(2, width / 2) or not any(map(is_numeric, row))
+
+    def merit(at: int) -> tuple[int, bool]:
+        words = {cell for cell in rows[at] if cell and not is_numeric(cell)}
+        return len(words) * (len(words) <= width), at + 1 == len(rows) or any(rows[at + 1])
+
+    above = len(list(takewhile(is_above_data, rows[:_HEADER_WITHIN_ROWS])))
+    return max(range(min(above + 1, len(rows))), key=merit)

@@ -1,0 +1,72 @@
+"""Give DuckDB a CSV file's rows as UTF-8 with one kind of line end."""
+
+import codecs
+import io
+import shutil
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from pyarrow.fs import FileInfo
+
+from azoic_sql.errors import DataError
+from azoic_sql.sources.delimited.layout import Layout, find_layout
+from azoic_sql.sources.delimited.options import CsvOptions, option
+from azoic_sql.sources.files import Store
+from azoic_sql.sources.formats import COMPRESSIONS
+
+#: From this size, a file that needs no decoding is not copied.
+IN_PLACE_BYTES = 32 * 2**20
+_SAMPLE_LINES = 500
+_BOMS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class TextFile(NamedTuple):
+    """A file that DuckDB can parse: one header line, then the rows."""
+
+    name: str
+    path: str
+    layout: Layout
+
+
+def prepare(store: Store, file: FileInfo, copy: Path, options: CsvOptions) -> TextFile:
+    """The file itself if it is large and plain, or else its rows decoded into `copy`."""
+    name, start = store.name(file.path), store.start(file.path)
+    compression = next(
+        (kind for mark, kind in COMPRESSIONS.items() if start.startswith(mark)), None
+    )
+    with (
+        store.reading(file.path),
+        store.filesystem.open_input_stream(file.path, compression) as raw,
+    ):
+        stream = io.BufferedReader(raw)
+        marked = next((kind for bom, kind in _BOMS.items() if stream.peek(4).startswith(bom)), None)
+        encoding = marked or options.encoding or "utf-8"
+        text = io.TextIOWrapper(stream, encoding)
+        try:
+            lines = list(islice(text, _SAMPLE_LINES + (options.header_line or 0)))
+            layout = find_layout(lines, name, options)
+            plain = not (store.prefix or compression or options.encoding) and "utf-8" in encoding
+            regular = layout.header_end == 1 and text.newlines in ("\n", "\r\n")
+            if plain and regular and file.size >= IN_PLACE_BYTES:
+                return TextFile(name, file.path, layout)
+            with copy.open("w", encoding="utf-8", newline="\n") as decoded:
+                decoded.write(layout.delimiter.join("x" * len(layout.names)) + "\n")
+                decoded.writelines(lines[layout.header_end :])
+                shutil.copyfileobj(text, decoded, 2**20)
+        except UnicodeError as error:
+            raise undecodable(name, encoding, str(error)) from None
+    return TextFile(name, str(copy), layout)
+
+
+def undecodable(name: str, encoding: str, detail: str) -> DataError:
+    """The error for bytes that are not text in the encoding."""
+    return DataError(
+        f"{name!r} is not {encoding} text ({detail}). Pass its encoding: Excel and SAS on Western "
+        f'Windows write {option("encoding", "cp1252")}. Or save it as "CSV UTF-8".'
+    )
