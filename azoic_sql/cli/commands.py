@@ -1,0 +1,207 @@
+"""The subcommands that read data: one for each metric, and `report`."""
+
+import inspect
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pandas as pd
+import typer
+
+import azoic_sql as az
+from azoic_sql import engine, sources, statements
+from azoic_sql.calls import definition_of
+from azoic_sql.catalogue import METRICS
+from azoic_sql.cli import output as formats
+from azoic_sql.cli import terminal
+from azoic_sql.cli.demo import demo
+from azoic_sql.cli.inputs import Input, statement
+from azoic_sql.cli.options import description_of, named_columns, option, options_of
+from azoic_sql.errors import UsageError
+from azoic_sql.files import atomic_write, refuse_input_as_output
+from azoic_sql.rows.columns import typed_names
+from azoic_sql.sources.delimited import CsvOptions
+
+_DATA = inspect.Parameter(
+    "data",
+    inspect.Parameter.KEYWORD_ONLY,
+    annotation=Annotated[
+        list[str],
+        typer.Argument(
+            metavar="DATA...",
+            help="Parquet or CSV files, folders or globs, on disk or at s3://; a Delta folder; "
+            "or a .duckdb file or database URL, with --table.",
+        ),
+    ],
+)
+_READING = {"rich_help_panel": "Reading the data"}
+_READ_OPTIONS = options_of(
+    sources.read,
+    lambda name: "Reading a CSV file" if name in CsvOptions.__annotations__ else "Reading the data",
+)
+_WHERE = option(
+    "where", str, "Use only the rows that meet this SQL condition.", metavar="SQL", **_READING
+)
+_REFERENCE_OPTIONS = [
+    option("reference_table", str, "The reference's table in a database."),
+    option("reference_where", str, "Use only these rows of the reference.", metavar="SQL"),
+]
+_WRITING = {"rich_help_panel": "Writing the result"}
+_OUTPUT_OPTIONS = [
+    option(
+        "format",
+        formats.Format,
+        "By default a table, or what the name given to --output implies. Only the table rounds.",
+        **_WRITING,
+    ),
+    option("output", str, "Write here, not to standard output.", None, "--output", "-o",
+           metavar="FILE", **_WRITING),
+    option(
+        "sql",
+        Literal[tuple(statements.ENGINES)],
+        f"Print the statement, and do not run it. For {', '.join(statements.ENGINES)}.",
+        metavar="DIALECT",
+        **_WRITING,
+    ),
+    option(
+        "sql_from",
+        str,
+        "What that statement reads, as SQL. By default --table, or the file's name.",
+        metavar="SQL",
+        **_WRITING,
+    ),
+]  # fmt: skip
+_CHART = option(
+    "chart",
+    str,
+    "Also draw the result, if it has a chart: .html, .svg, .png, .pdf or .json.",
+    metavar="FILE",
+    **_WRITING,
+)
+
+
+def command_for(name: str) -> Callable[..., None]:
+    """The function that Typer turns into the subcommand."""
+    if name == "demo":
+        return demo
+    function = az.report if name == "report" else METRICS[name]
+    own = [parameter for parameter in options_of(function) if parameter.name != "source_label"]
+    extra = [*_REFERENCE_OPTIONS] if "reference" in function.__annotations__ else []
+    extra += [_WHERE, *_READ_OPTIONS]
+    if name != "report":
+        extra += _OUTPUT_OPTIONS + [_CHART] * (definition_of(function).scalar is None)
+
+    def command(data: list[str], where: str | None, **given: Any) -> None:
+        arguments = {parameter.name: given.pop(parameter.name) for parameter in own}
+        read_options = {parameter.name: given.pop(parameter.name) for parameter in _READ_OPTIONS}
+        columns = _resolve_columns(function, arguments)
+        inputs = {"data": Input(data, read_options, where, columns)}
+        if "reference" in arguments:
+            inputs["reference"] = inputs["data"].beside(
+                arguments.pop("reference"),
+                given.pop("reference_table"),
+                given.pop("reference_where"),
+            )
+        if name == "report":
+            _run_report(inputs["data"], arguments)
+        else:
+            _run_metric(name, inputs, arguments, **given)
+
+    command.__doc__ = description_of(function)
+    vars(command)["__signature__"] = inspect.Signature([_DATA, *own, *extra])
+    command.__annotations__ = {p.name: p.annotation for p in (_DATA, *own, *extra)}
+    return command
+
+
+def _resolve_columns(function: Callable[..., Any], arguments: dict[str, Any]) -> list[str] | None:
+    """Turn repeated flags into lists and mappings, and give every column that is named."""
+    annotations = {name: function.__annotations__[name] for name in arguments}
+    for name, annotation in annotations.items():
+        if annotation.startswith(("Models", "Keys")):
+            default = inspect.signature(function).parameters[name].default
+            arguments[name] = named_columns(arguments[name]) or default
+    return typed_names(
+        arguments[name]
+        for name, annotation in annotations.items()
+        if annotation.startswith(("Column", "Models", "Keys"))
+    )
+
+
+def _run_report(data: Input, arguments: dict[str, Any]) -> None:
+    _refuse_overwriting(arguments["path"], [data])
+    with terminal.progress_bar() as listener, engine.progress(listener):
+        path = az.report(data.table, **arguments, source_label=data.describe())
+    terminal.note("Wrote", str(path))
+
+
+def _run_metric(
+    name: str,
+    inputs: dict[str, Input],
+    arguments: dict[str, Any],
+    *,
+    format: formats.Format | None,
+    output: str | None,
+    sql: str | None,
+    sql_from: str | None,
+    chart: str | None = None,
+) -> None:
+    function = METRICS[name]
+    if sql and (chart or format):
+        raise UsageError("--sql runs nothing, so there is no result for --chart or --format.")
+    if sql_from and not sql:
+        raise UsageError("--sql-from names the table in a printed statement, so it needs --sql.")
+    for path in filter(None, (output, chart)):
+        _refuse_overwriting(path, list(inputs.values()))
+    if sql:
+        with _destination(output) as write:
+            write(statement(function, sql, inputs, sql_from, arguments).encode())
+        return
+
+    form = formats.chosen_format(format, output)
+    plot = chart and _chart_for(name, chart, output)
+    with _destination(output) as write:
+        with terminal.progress_bar() as listener, engine.progress(listener):
+            result = function(**{key: given.table for key, given in inputs.items()}, **arguments)
+        if isinstance(result, float):
+            result = pd.DataFrame({definition_of(function).scalar: [result]})
+        by = arguments["by"] or []
+        keys = result.columns[: 1 if isinstance(by, str) else len(by)]
+        width = math.inf if output else formats.screen_width()
+        write(formats.encoded(result, form, list(keys), width))
+    if chart and plot:
+        az.save(plot(result), chart)
+
+
+def _refuse_overwriting(path: str, inputs: list[Input]) -> None:
+    for given in inputs:
+        refuse_input_as_output(path, sources.input_files(given.addresses))
+
+
+def _chart_for(name: str, path: str, output: str | None) -> Callable[..., Any]:
+    """The metric's chart. What would stop it being saved is refused now, before a long query."""
+    from azoic_sql.charts import CHARTS  # Altair takes a second to import.
+    from azoic_sql.charts.export import chart_format
+
+    if name not in CHARTS:
+        drawn = ", ".join(CHARTS).replace("_", "-")
+        raise UsageError(f"This result has no chart. These have one: {drawn}.")
+    chart_format(path)
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise UsageError(f"Cannot write {path}: its folder does not exist.")
+    if output and target == Path(output).expanduser().resolve():
+        raise UsageError("--chart and --output name the same file. Give each its own.")
+    return CHARTS[name]
+
+
+@contextmanager
+def _destination(path: str | None) -> Iterator[Callable[[bytes], object]]:
+    if path is None:
+        yield sys.stdout.buffer.write
+        sys.stdout.buffer.flush()
+    else:
+        with atomic_write(path) as draft:
+            yield draft.write_bytes
