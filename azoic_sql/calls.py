@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ParamSpec
 
@@ -11,10 +12,11 @@ import pandas as pd
 
 from azoic_sql.engine import session as sessions
 from azoic_sql.engine.dialects import Dialect, dialect_named
+from azoic_sql.engine.embedded import Embedded
 from azoic_sql.rows import results
 from azoic_sql.rows.columns import is_one, typed_names
 from azoic_sql.rows.standard import is_volatile
-from azoic_sql.sources import open_table
+from azoic_sql.sources import Source, open_table
 
 P = ParamSpec("P")
 
@@ -35,13 +37,10 @@ def metric(
     def decorate(build: Callable[P, ir.Table]) -> Callable[P, pd.DataFrame]:
         @functools.wraps(build)
         def eager(*args: P.args, **kwargs: P.kwargs) -> pd.DataFrame | float:
-            arguments = _opened(build, args, kwargs)
-            with sessions.running_on(arguments["data"]) as session:
-                if is_volatile(arguments["data"]):
-                    # Stored once, so that every pass sees the same rows.
-                    arguments["data"] = session.keep(arguments["data"])
-                table = build(**arguments)
-                frame = results.to_frame(session.fetch(table), table.schema())
+            arguments, columns = _bound(build, args, kwargs)
+            with opened(arguments["data"], columns) as table, sessions.running_on(table) as session:
+                result = build(**arguments | {"data": steady(session, table)})
+                frame = results.to_frame(session.fetch(result))
             if scalar and list(frame.columns) == [scalar] and is_one(arguments["y_pred"]):
                 return float(frame[scalar].iloc[0])
             frame.attrs = _hints(arguments)
@@ -74,12 +73,30 @@ def build_for(
 ) -> ir.Table:
     """One statement for `dialect`, or else for the engine that holds the data."""
     build = definition_of(function).build
-    arguments = _opened(build, args, kwargs)
+    arguments, columns = _bound(build, args, kwargs)
+    arguments["data"] = open_table(arguments["data"], columns)
     if dialect is None:
         backend = sessions.backend_of(arguments["data"])
         dialect = dialect_named("any" if backend is None else backend.name)
     with sessions.using(sessions.Session(dialect)):
         return build(**arguments)
+
+
+@contextmanager
+def opened(source: Source, columns: Collection[str] | None) -> Iterator[ir.Table]:
+    """The source as an Ibis table. A database that was opened for it is closed again."""
+    table = open_table(source, columns)
+    try:
+        yield table
+    finally:
+        backend = sessions.backend_of(table)
+        if table is not source and isinstance(backend, Embedded):
+            backend.close()
+
+
+def steady(session: sessions.LiveSession, table: ir.Table) -> ir.Table:
+    """The table, stored once if it is a sample, so that every pass sees the same rows."""
+    return session.keep(table) if is_volatile(table) else table
 
 
 def definition_of(function: Callable[..., Any]) -> Definition:
@@ -94,10 +111,10 @@ def _describe(wrapper: Any, source: Callable[..., Any], returns: str, **attribut
         setattr(wrapper, name, value)
 
 
-def _opened(
+def _bound(
     build: Callable[..., ir.Table], args: tuple[Any, ...], kwargs: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Every argument by name, with `data` as an Ibis table of at least the columns named."""
+) -> tuple[dict[str, Any], list[str] | None]:
+    """Every argument by name, and the columns that they name, if those are all that they use."""
     bound = inspect.signature(build).bind(*args, **kwargs)
     bound.apply_defaults()
     arguments = dict(bound.arguments)
@@ -106,12 +123,14 @@ def _opened(
         for name, annotation in build.__annotations__.items()
         if annotation.startswith(("Column", "Models", "Keys"))
     )
-    arguments["data"] = open_table(arguments["data"], names)
-    return arguments
+    return arguments, names
 
 
-def _hints(arguments: Mapping[str, Any]) -> dict[str, str]:
+def _hints(arguments: Mapping[str, Any]) -> dict[str, str | float]:
     """The user's own words, for a chart's titles."""
-    hints = {name: arguments.get(name) for name in ("feature", "periods", "freq", "groups", "base")}
+    hints = {
+        name: arguments.get(name)
+        for name in ("feature", "periods", "freq", "groups", "base", "confidence")
+    }
     hints["model"] = arguments.get("y_pred")
-    return {name: hint for name, hint in hints.items() if isinstance(hint, str)}
+    return {name: hint for name, hint in hints.items() if isinstance(hint, str | float)}

@@ -80,6 +80,12 @@ class Dialect:
             return ~self.is_finite(value) & ~value.isinf()
         return value.isnan()
 
+    def hashed(self, value: ir.Value) -> ir.Value:
+        if self.name == "duckdb":
+            # Ibis makes DuckDB's hash signed by way of 128-bit arithmetic, which triples its cost.
+            return builtin("hash", "float64", "uint64")(value)
+        return value.hash()
+
     def insist(self, holds: ir.Value, message: ir.Value) -> ir.Value:
         """A filter that fails the query. In a column, it would be pruned when not selected."""
         message = ibis.literal(FAULT_PREFIX).concat(message)
@@ -90,16 +96,21 @@ class Dialect:
         return ibis.cases((holds, True), else_=failure)
 
     def join(
-        self, left: ir.Table, right: ir.Table, keys: Sequence[str], on: Sequence[str] = ()
+        self,
+        left: ir.Table,
+        right: ir.Table,
+        keys: Sequence[str],
+        on: Sequence[str] = (),
+        how: str = "inner",
     ) -> ir.Table:
-        """An inner join on group `keys`, where NULL is a value, and on the never-NULL `on`."""
+        """Join on group `keys`, where NULL is a value, and on the never-NULL `on`."""
         if self.name == "postgres":
             # IS NOT DISTINCT FROM runs as a nested loop there. Arrays compare NULLs and can hash.
             same = [ibis.array([left[key]]) == ibis.array([right[key]]) for key in keys]
         else:
             same = [left[key].identical_to(right[key]) for key in keys]
         predicates = [*(left[name] == right[name] for name in on), *same]
-        joined = left.join(right, predicates) if predicates else left.cross_join(right)
+        joined = left.join(right, predicates, how=how) if predicates else left.cross_join(right)
         added = [right[name] for name in right.columns if name not in left.columns]
         return joined.select(*(left[name] for name in left.columns), *added)
 

@@ -31,6 +31,17 @@ def execute(backend: BaseBackend, sql: str, schema: ibis.Schema | None = None) -
         raise explained(error) from None
 
 
+def typed(fetched: pa.Table, schema: ibis.Schema) -> pa.Table:
+    """Drivers differ: an enum is a dictionary, a count a decimal, an all-NULL column untyped."""
+    columns = [
+        column.cast(kind.to_pyarrow())
+        if kind.is_floating() or kind.is_integer() or kind.is_string()
+        else column
+        for kind, column in zip(schema.types, fetched.columns, strict=True)
+    ]
+    return pa.table(columns, names=list(schema.names))
+
+
 def _on_postgres(backend: BaseBackend, sql: str) -> pa.Table:
     # Inside the user's transaction this is a savepoint, so that a failure loses none of their work.
     with backend.con.transaction(force_rollback=True), backend.con.cursor() as cursor:

@@ -19,6 +19,8 @@ class Embedded(Backend):
 
     #: Each gives the present state of a source's files. A call compares before with after.
     fingerprints: list[Callable[[], object]]
+    #: Releases its memory, its spill folder and any file lock now, and not at a later collection.
+    close: Callable[[], object]
 
 
 def connect(
@@ -33,6 +35,8 @@ def connect(
     spill = Path(temp_directory or tempfile.gettempdir()) / f"azoic_sql-{uuid.uuid4().hex}"
     config: dict[str, str | bool | int | float | list[str]] = {
         "temp_directory": str(spill),
+        # Lets a histogram of up to 2^22 whole numbers be an array in place of a hash table.
+        "perfect_ht_threshold": 22,
         "autoinstall_known_extensions": False,
     }
     if memory_limit is not None:
@@ -45,13 +49,15 @@ def connect(
         raise UsageError(
             f"memory_limit takes a size such as '2GB', and threads a positive number: {error}"
         ) from None
+    # Each step of a plan would parse the footers again. DuckDB checks them against file times.
+    connection.execute("SET parquet_metadata_cache = true")
     backend = Embedded.from_connection(connection)
     backend.fingerprints = []
     # Ibis tells backends apart by their arguments, so all of ours would count as one.
     backend.db_identity = spill.name
     # DuckDB must track progress for us to show it, and must not print its own bar among results.
     connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
-    weakref.finalize(backend, _close, connection, spill)
+    backend.close = weakref.finalize(backend, _close, connection, spill)
     return backend
 
 

@@ -73,7 +73,9 @@ class LiveSession(Session):
         #: Every statement run, in order.
         self.statements: list[str] = []
         #: Each says whether the data is as it was. Asked last, if it was read in several steps.
-        self.unchanged: list[Callable[[], bool]] = []
+        self.unchanged: dict[Hashable, Callable[[], bool]] = {}
+        #: The conditions that are known to hold on every row of their table.
+        self.verified: set[Hashable] = set()
         #: Each raises a better error for a failed query, if it can find the cause.
         self.diagnoses: list[Callable[[], object]] = []
         self._drops: dict[str, str] = {}
@@ -84,7 +86,10 @@ class LiveSession(Session):
 
     def fetch(self, table: ir.Table) -> pa.Table:
         def run() -> pa.Table:
-            return self._execute(drivers.compiled(self.backend, table), table.schema())
+            schema = table.schema()
+            return drivers.typed(
+                self._execute(drivers.compiled(self.backend, table), schema), schema
+            )
 
         return self.once(("fetch", table.op()), run)
 
@@ -175,7 +180,7 @@ def running_on(table: ir.Table) -> Iterator[LiveSession]:
             session = stack.enter_context(_new_session(backend))
         # Registers the frames and Python functions in the user's expression, as Ibis would.
         backend._run_pre_execute_hooks(table)
-        session.diagnoses = []
+        session.diagnoses.clear()
         try:
             yield session
         except (DataError, QueryError) as error:
@@ -205,11 +210,16 @@ def _new_session(backend: BaseBackend) -> Iterator[LiveSession]:
     session = LiveSession(backend)
     files = backend.fingerprints if isinstance(backend, Embedded) else []
     # A connection runs one query at a time, and its temporary objects are its own.
-    with lock, using(session), session.scratch():
+    with lock, using(session), session.scratch(), ExitStack() as stack:
+        # These refer back to the session, and would keep the backend open until a collection.
+        stack.callback(session.diagnoses.clear)
+        stack.callback(session.unchanged.clear)
         before = [fingerprint() for fingerprint in files]
         yield session
         same_files = before == [fingerprint() for fingerprint in files]
-        if not same_files or (session.staged and not all(same() for same in session.unchanged)):
+        if not same_files or (
+            session.staged and not all(same() for same in session.unchanged.values())
+        ):
             raise DataError(
                 "The data changed while it was being read, so the answer could mix two versions "
                 "of it. Repeat the call when nothing writes to it."

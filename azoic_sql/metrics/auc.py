@@ -11,7 +11,8 @@ from azoic_sql.calls import metric
 from azoic_sql.metrics import bootstrap, normal, options
 from azoic_sql.metrics.binary import Cases, Label, WeightKind, auc_of, open_cases
 from azoic_sql.reduce import influence
-from azoic_sql.reduce.concordance import concordance, concordance_within
+from azoic_sql.reduce.concordance import concordance
+from azoic_sql.reduce.tolerance import concordance_within
 from azoic_sql.rows.columns import Column, Keys, Models, OnInvalid
 from azoic_sql.sources import Source
 
@@ -52,7 +53,7 @@ def auc_rank(
     bound = None if tolerance is None else 2 * tolerance
 
     def of_model(score: ir.Value) -> ir.Table:
-        pairs = concordance_within(cases.ranking(score), bound, counts_rows=cases.rows.unit_weights)
+        pairs = concordance_within(cases.ranking(score), bound)
         return pairs.select(*cases.rows.keys, auc=auc_of(pairs))
 
     return cases.each_model(of_model)
@@ -87,7 +88,7 @@ def accuracy_ratio(
     cases = open_cases(data, y_true, y_pred, sample_weight, by, on_invalid, pos_label)
 
     def of_model(score: ir.Value) -> ir.Table:
-        pairs = concordance(cases.ranking(score), counts_rows=cases.rows.unit_weights)
+        pairs = concordance(cases.ranking(score))
         return pairs.select(*cases.rows.keys, accuracy_ratio=2 * auc_of(pairs) - 1)
 
     return cases.each_model(of_model)
@@ -140,7 +141,7 @@ def auc_interval(
 
     def of_model(score: ir.Value) -> ir.Table:
         ranking = cases.ranking(score, **measures)
-        pairs = concordance(ranking, counts_rows=cases.rows.unit_weights)
+        pairs = concordance(ranking)
         t = pairs.select(*keys, auc=auc_of(pairs))
         if resampler:
             t = join(t, resampler.spread([ranking], sampling), keys)
@@ -205,7 +206,7 @@ def auc_test(
 
     def of_model(first: ir.Value) -> ir.Table:
         rankings = cases.ranking(first, **measures), cases.ranking(second, **measures)
-        a, b = (concordance(r, counts_rows=cases.rows.unit_weights) for r in rankings)
+        a, b = (concordance(r) for r in rankings)
         both = join(a.select(*keys, auc_a=auc_of(a)), b.select(*keys, auc_b=auc_of(b)), keys)
         if resampler:
             both = join(both, resampler.spread(rankings, sampling), keys)

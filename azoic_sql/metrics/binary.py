@@ -44,9 +44,9 @@ class Cases:
     def ranking(self, score: ir.Value, **measures: ir.Value) -> Ranking:
         """Events (`y`) against non-events (`w`), by ascending score."""
         y, w = self.event, 1 - self.event
-        if not self.rows.unit_weights:
-            y, w = y * self.weight, w * self.weight
-        return Ranking(self.rows, score, {"w": w, "y": y, **measures})
+        if self.rows.unit_weights:
+            return Ranking(self.rows, score, {"w": w, "y": y, **measures}, counted="w + y")
+        return Ranking(self.rows, score, {"w": w * self.weight, "y": y * self.weight, **measures})
 
     def sampling(self, kind: WeightKind | None) -> tuple[Sampling, dict[str, ir.Value]]:
         """What a weight means for the variance, and the measures which that needs."""

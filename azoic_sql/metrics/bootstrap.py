@@ -138,7 +138,9 @@ def _joint_counts(session: LiveSession, rankings: Sequence[Ranking]) -> ir.Table
         sized = counts.mutate(crowded=counts.count().over(group_by=first.keys) > GROUP_CELLS)
         if not session.record(sized.aggregate(n=sized.count(where=sized.crowded)))["n"]:
             return counts
-        halved = {side: sized.crowded.ifelse(sized[side] // 2, sized[side]) for side in sides}
+        halved = {
+            side: sized.crowded.ifelse((sized[side] / 2).floor(), sized[side]) for side in sides
+        }
         counts = session.keep(first.pool(sized.mutate(**halved), *sides))
 
 

@@ -117,7 +117,7 @@ def binary_summary(
 
     def of_model(score: ir.Value) -> ir.Table:
         ranking, downward = cases.ranking(score, **measures), cases.ranking(-score)
-        pairs = concordance(ranking, counts_rows=rows.unit_weights)
+        pairs = concordance(ranking)
         b = downward.running(downward.blocks, w=downward.blocks.w, y=downward.blocks.y)
         gap = (divide(b.y_to, b.y_total) - divide(b.w_to, b.w_total)).abs()
         curves = b.aggregate(by=keys, ks=gap.max(), average_precision=average_precision(b))

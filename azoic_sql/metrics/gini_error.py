@@ -100,7 +100,7 @@ def gini_test(
 
     def of_model(first: ir.Value) -> ir.Table:
         rankings = _ranking(book, first), _ranking(book, second)
-        a, b = (concordance(ranking, counts_rows=book.counts_rows) for ranking in rankings)
+        a, b = (concordance(ranking) for ranking in rankings)
         both = join(a.select(*keys, gini_a=gini_of(a)), b.select(*keys, gini_b=gini_of(b)), keys)
         variance = influence.variance_of_difference(rankings, (a, b), _POLICIES)
         return normal.paired_test(join(both, variance, keys), "gini_a", "gini_b", z, widest=2)
@@ -111,7 +111,7 @@ def gini_test(
 def gini_and_se(book: Book, rate: ir.Value) -> ir.Table:
     """`gini` and its `se`, by group."""
     ranking, keys = _ranking(book, rate), list(book.rows.keys)
-    pairs = concordance(ranking, counts_rows=book.counts_rows)
+    pairs = concordance(ranking)
     found = book.rows.dialect.join(pairs, influence.variance(ranking, pairs, _POLICIES), keys)
     return found.select(*keys, gini=gini_of(found), se=normal.root(found.variance))
 

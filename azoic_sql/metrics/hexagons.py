@@ -42,7 +42,7 @@ def actual_vs_predicted_table(
     Args:
         gridsize: How many hexagons span the x axis.
         logy: Lay the grid on a log axis for predictions, which must then be positive, and on a
-            symmetric log axis for residuals.
+            symmetric log axis for observed rates and residuals.
 
     Returns:
         `panel`; the centre `x`, `y`; `rows`, `exposure`; the grid's `x_step` and `y_step` on its
@@ -71,10 +71,11 @@ def actual_vs_predicted_table(
         predicted, residual = rate, observed - rate
         if logy:
             predicted, residual = ibis.cases((rate > 0, rate)).ln(), _to_symlog(residual)
+            observed = _to_symlog(observed)
         actual = _hexagons(rows, observed, predicted, book.w, gridsize)
         errors = _hexagons(rows, predicted, residual, book.w, gridsize)
         if logy:
-            actual = actual.mutate(y=actual.y.exp())
+            actual = actual.mutate(x=_from_symlog(actual.x), y=actual.y.exp())
             errors = errors.mutate(x=errors.x.exp(), y=_from_symlog(errors.y))
         both = actual.mutate(panel=ibis.literal("actual")).union(
             errors.mutate(panel=ibis.literal("residual"))

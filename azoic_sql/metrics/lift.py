@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
@@ -141,7 +140,7 @@ def double_lift_table(
 
     def of_model(a: ir.Value) -> ir.Table:
         b, floor, w = second.value, number(_RATE_FLOOR), book.w
-        ratio = ibis.greatest(a, floor) / ibis.greatest(b, floor)
+        ratio = (a > floor).ifelse(a, floor) / (b > floor).ifelse(b, floor)
         sums = {"w": w, "y": book.y, "a": a * w, "b": b * w, "ratio": ratio * w}
         totals = binned(Ranking(rows, ratio, sums), n_bins)
         table = totals.select(

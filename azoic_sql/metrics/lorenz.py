@@ -14,8 +14,9 @@ from azoic_sql.engine.dialects import divide, number
 from azoic_sql.errors import UsageError
 from azoic_sql.metrics import options
 from azoic_sql.metrics.pricing import Book, gini_of, open_book
-from azoic_sql.reduce.concordance import concordance, concordance_within
+from azoic_sql.reduce.concordance import concordance
 from azoic_sql.reduce.curves import vertices
+from azoic_sql.reduce.tolerance import concordance_within
 from azoic_sql.rows.columns import Column, Keys, Models, Named, OnInvalid
 from azoic_sql.rows.results import POSITION
 from azoic_sql.sources import Source
@@ -58,7 +59,7 @@ def gini(
     book = open_book(data, y_true, y_pred, sample_weight, by, on_invalid, base)
 
     def of_model(rate: ir.Value) -> ir.Table:
-        pairs = concordance_within(book.ranking(rate), tolerance, counts_rows=book.counts_rows)
+        pairs = concordance_within(book.ranking(rate), tolerance)
         return pairs.select(*book.rows.keys, gini=gini_of(pairs))
 
     return book.each_model(of_model)
@@ -108,7 +109,7 @@ def lorenz(
 
     def of_model(rate: ir.Value) -> ir.Table:
         ranking = book.ranking(rate)
-        pairs = concordance(ranking, counts_rows=book.counts_rows)
+        pairs = concordance(ranking)
         index = pairs.select(*keys, gini=gini_of(pairs))
         kept = vertices(ranking, max_points, origin=True)
         points = kept.select(

@@ -33,15 +33,13 @@ class Book:
     def w(self) -> ir.Value:
         return self.exposure.value
 
-    @property
-    def counts_rows(self) -> bool:
-        """Whether each row weighs 1 in a ranking."""
-        return self.rows.unit_weights and self.base is None
-
     def ranking(self, rate: ir.Value, **measures: ir.Value) -> Ranking:
         """Claims against exposure by rate; with a base, against premium by relativity."""
         if self.base is None:
-            return Ranking(self.rows, rate, {"w": self.w, "y": self.y, **measures})
+            measures = {"w": self.w, "y": self.y, **measures}
+            return Ranking(
+                self.rows, rate, measures, counted="w" if self.rows.unit_weights else None
+            )
         base = self.base.value
         return Ranking(self.rows, divide(rate, base), {"w": self.w * base, "y": self.y, **measures})
 

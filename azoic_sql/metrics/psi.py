@@ -7,7 +7,7 @@ import math
 import ibis
 import ibis.expr.types as ir
 
-from azoic_sql.calls import metric
+from azoic_sql.calls import metric, opened, steady
 from azoic_sql.engine import session as sessions
 from azoic_sql.engine.dialects import constants, divide, number
 from azoic_sql.errors import DataError
@@ -19,7 +19,7 @@ from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.rows.columns import Column, Keys, Named, OnInvalid
 from azoic_sql.rows.results import result
 from azoic_sql.rows.standard import Rows
-from azoic_sql.sources import Source, open_table
+from azoic_sql.sources import Source
 
 SHARE_FLOOR = 1e-6
 #: A bin's label holds its exact edges, so that a saved table can serve as the reference.
@@ -63,18 +63,22 @@ def psi_table(
     rows = Rows(data, by, on_invalid)
     column, w = open_feature(rows, feature), rows.weight(sample_weight, "weight").value
     keys, session = list(rows.keys), rows.session
-    earlier = open_table(reference, None)
 
-    def shares() -> ir.Table:
+    def shares(earlier: ir.Table) -> ir.Table:
         if {"level_label", "reference_share"} <= set(earlier.columns):
             return _saved_shares(earlier)
         return _reference_shares(earlier, feature, sample_weight, on_invalid, n_bins, column)
 
-    if session.eager or sessions.backend_of(earlier) is not sessions.backend_of(data):
-        with sessions.running_on(earlier) as elsewhere:
-            baseline = _as_constants(elsewhere.fetch(shares()).to_pydict(), column)
+    beside = isinstance(reference, ir.Table) and sessions.backend_of(
+        reference
+    ) is sessions.backend_of(data)
+    if beside and not session.eager:
+        baseline = shares(reference)
     else:
-        baseline = shares()
+        with opened(reference, None) as earlier, sessions.running_on(earlier) as elsewhere:
+            baseline = _as_constants(
+                elsewhere.fetch(shares(steady(elsewhere, earlier))).to_pydict()
+            )
     survey.refuse_many_groups(rows)
     baseline = session.keep(_with_levels(baseline, column))
     now = session.keep(_weights(rows, column, w, baseline))
@@ -136,7 +140,7 @@ def _reference_shares(
     return t.select(label=label, share=divide(t.w, t.w.sum()))
 
 
-def _as_constants(fetched: dict[str, list], column: Named) -> ir.Table:
+def _as_constants(fetched: dict[str, list]) -> ir.Table:
     """The reference's few rows, written into the statement: the data may lie in another engine."""
     shares = fetched["share"]
     if None in fetched["label"] or not math.isclose(

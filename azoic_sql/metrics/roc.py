@@ -60,7 +60,7 @@ def roc_points(
     keys = list(cases.rows.keys)
 
     def of_model(score: ir.Value) -> ir.Table:
-        pairs = concordance(cases.ranking(score), counts_rows=cases.rows.unit_weights)
+        pairs = concordance(cases.ranking(score))
         kept = vertices(cases.ranking(-score), max_points, origin=True)
         points = kept.select(
             *keys, "s", fpr=divide(kept.w_to, kept.w_total), tpr=divide(kept.y_to, kept.y_total)

@@ -63,7 +63,7 @@ def summary_table(
     keys, join = list(book.rows.keys), book.rows.dialect.join
 
     def of_model(rate: ir.Value) -> ir.Table:
-        best = concordance(book.ranking(hindsight(book)), counts_rows=book.counts_rows)
+        best = concordance(book.ranking(hindsight(book)))
         t = join(_fit(book, rate, power, confidence), gini_and_se(book, rate), keys)
         t = join(t, best.select(*keys, oracle_gini=gini_of(best)), keys)
         return t.select(
@@ -127,7 +127,7 @@ def stability_table(
     z = None if confidence is None else normal.critical_value(confidence)
     book = open_book(data, y_true, y_pred, sample_weight, by, on_invalid)
     rows = book.rows
-    period = _truncated(rows.level(periods), freq)
+    period = truncated(rows.level(periods), freq)
     rows.require(period, period.value.notnull(), "missing")
     for column in book.models.values():
         rows.positive(column)
@@ -139,7 +139,7 @@ def stability_table(
 
     def of_model(rate: ir.Value) -> ir.Table:
         if z is None:
-            pairs = concordance(book.ranking(rate), counts_rows=book.counts_rows)
+            pairs = concordance(book.ranking(rate))
             ranks = pairs.select(*keys, gini=gini_of(pairs))
         else:
             ranks = gini_and_se(book, rate)
@@ -176,7 +176,7 @@ def _deviances(totals: ir.Table) -> dict[str, ir.Value]:
     return {"deviance": divide(totals.d, totals.w), "d2": 1 - totals.d / totals.null_deviance}
 
 
-def _truncated(period: Named, freq: str | None) -> Named:
+def truncated(period: Named, freq: str | None) -> Named:
     if freq is None:
         return period
     limits.check_choice("freq", freq, _UNITS)

@@ -30,7 +30,7 @@ def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) 
         detail = ((high * n_bins).floor() > (low * n_bins).floor()).fill_null(False)
         return cells.mutate(detail=detail | (cells.n_total <= n_bins) if keep_few else detail)
 
-    fineness = ranking.fineness(2_000 if isinstance(n_bins, ir.Value) else 100 * n_bins)
+    fineness = ranking.fineness(4_000 if isinstance(n_bins, ir.Value) else 200 * n_bins)
     ranges = _cumulated(ranking, ranking.ranges(fineness, straddling), keep_few)
 
     def boundary_after(exposure: ir.Value) -> ir.Value:

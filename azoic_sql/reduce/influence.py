@@ -14,14 +14,14 @@ from ibis import _
 from azoic_sql.engine.dialects import divide, number
 from azoic_sql.reduce import survey
 from azoic_sql.reduce.cells import cell_of
-from azoic_sql.reduce.concordance import proved_or_exact
 from azoic_sql.reduce.ranking import Ranking
+from azoic_sql.reduce.tolerance import proved_or_exact
 from azoic_sql.rows.standard import Rows
 
 #: Standard errors are exact up to a million distinct scores. The rest is room for the estimate.
 EXACT_UP_TO = 1_150_000
 RELATIVE_ERROR = 1e-3
-FINENESS = 2.0**14
+FINENESS = 2.0**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def variance_of_difference(
         )
 
     return _cheapest(
-        list(rankings), lambda: compute(first.rows, 4 * FINENESS), lambda rows: compute(rows, None)
+        list(rankings), lambda: compute(first.rows, FINENESS), lambda rows: compute(rows, None)
     )
 
 
@@ -113,12 +113,15 @@ def _cheapest(
     if rows.dialect.name != "duckdb" or all(ranking.sorts_all for ranking in rankings):
         return exact(rows)
     many = [ranking for ranking in rankings if not ranking.sorts_all]
-    if rows.session.eager and max(r.sample.distinct / r.groups for r in many) < EXACT_UP_TO:
+    # The report, which prints three digits, counts the distinct scores of all its periods together.
+    each_group = not rows.session.shared
+    groups = many[0].groups if each_group else 1
+    if rows.session.eager and max(r.sample.distinct for r in many) / groups < EXACT_UP_TO:
         return exact(rows)
     attempt = from_cells()
     # The triangle inequality: the standard error is off by at most the root of the doubt.
     proved = (attempt.doubt <= attempt.variance * number(RELATIVE_ERROR**2)).fill_null(True)
-    if keys or not rows.session.eager:
+    if (keys and each_group) or not rows.session.eager:
         picked = survey.sampled(rows, many[0].score, **many[0].within).aggregate(
             by=keys, picked=_.count()
         )

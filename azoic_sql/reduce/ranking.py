@@ -7,7 +7,7 @@ or a whole cell (`s` is NULL). Formulas read ranges and never ask which plan mad
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -37,6 +37,8 @@ class Ranking:
     within: Mapping[str, ir.Value] = field(default_factory=dict)
     #: Whether ranges carry their `lowest` and `highest` score.
     extremes: bool = False
+    #: What is 1 on every row, if anything is.
+    counted: Literal["w", "w + y"] | None = None
 
     @property
     def keys(self) -> list[str]:
@@ -59,6 +61,12 @@ class Ranking:
         if self.rows.session.eager:
             return survey.census(self.rows, self.within).effective_groups
         return 4 if self.rows.keys else 1
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two rankings of the same rows, by the same score, with the same measures."""
+        values = {**self.within, **self.measures, "s": self.score}
+        return self.rows.identity, tuple((name, value.op()) for name, value in values.items())
 
     def only(self, *names: str) -> Ranking:
         return replace(self, measures={name: self.measures[name] for name in names})
@@ -89,7 +97,9 @@ class Ranking:
         return scan.mutate(cell=cell_of(scan.s, fineness))
 
     def cells(self, fineness: float | ir.Value) -> ir.Table:
-        return self.rows.session.keep(self.pool(self.celled(fineness), "cell"))
+        cells = self.rows.session.keep(self.pool(self.celled(fineness), "cell"))
+        self.rows.passed_guard()
+        return cells
 
     def fineness(self, alone: float) -> float:
         """How fine to make the cells for `ranges`, given what would suit a single group."""

@@ -1,9 +1,12 @@
 """Cheap looks at the data. They choose a plan, or refuse early; no figure depends on them."""
 
+from __future__ import annotations
+
 import math
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import ibis.expr.types as ir
@@ -12,7 +15,15 @@ from ibis import _
 from azoic_sql import limits
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError
-from azoic_sql.reduce.cells import MAX_FINENESS, axis_position
+from azoic_sql.reduce.cells import (
+    MAX_DENSE_CELLS,
+    MAX_FINENESS,
+    CellMap,
+    axis_position,
+    cell_of,
+    dense_cell_of,
+    dense_share,
+)
 from azoic_sql.rows.standard import Rows
 from azoic_sql.rows.validity import NO_ROWS
 
@@ -21,10 +32,10 @@ SORT_LIMIT = 400_000
 #: Below this many rows a group, cells would hold about one row each.
 SMALL_GROUP = 2_000
 #: The first rows tell a tariff from distinct scores.
-HEAD = 50_000
+HEAD = 20_000
 #: One distinct score in this many is sampled.
 SAMPLE_ONE_IN = 256
-_QUANTILES = 256
+_QUANTILES = 128
 
 
 @dataclass(frozen=True)
@@ -42,12 +53,26 @@ class Sample:
     distinct: int
     quantiles: list[float]
 
-    def fineness(self, cells: float, low: float = -math.inf, high: float = math.inf) -> float:
+    def between(self, low: float, high: float) -> Sample:
+        return replace(self, quantiles=[q for q in self.quantiles if low <= q <= high])
+
+    def fineness(self, cells: float) -> float:
         """The fineness that spreads the distinct scores over about this many cells."""
-        axis = [axis_position(score) for score in self.quantiles if low <= score <= high]
-        gaps = [after - before for before, after in pairwise(axis)]
-        width = statistics.median(gaps) * _QUANTILES if gaps else 1
+        gaps = [after - before for before, after in pairwise(map(axis_position, self.quantiles))]
+        width = statistics.median(gaps) * len(gaps) if gaps else 1
         return min(cells / width, MAX_FINENESS) if width else MAX_FINENESS
+
+    def even_cells(self, cells: float) -> CellMap:
+        """About this many cells that fill evenly: dense ones if the scores form one hump."""
+        axis = [axis_position(score) for score in self.quantiles]
+        if len(axis) > 2:
+            lower, centre, upper = statistics.quantiles(axis, method="inclusive")
+            width = 1.15 * (upper - lower) or 1
+            shares = [dense_share(position, centre, width) for position in axis]
+            if min(b - a for a, b in pairwise(shares)) * len(axis) > 1 / 3:
+                count = int(min(cells + 1, MAX_DENSE_CELLS))
+                return partial(dense_cell_of, centre=centre, width=width, count=count)
+        return partial(cell_of, fineness=self.fineness(cells))
 
 
 def census(rows: Rows, keys: Mapping[str, ir.Value], head: int | None = None) -> Census:
@@ -99,7 +124,7 @@ def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> 
     found = session.record(head.aggregate(rows=head.count(), distinct=head.s.nunique()))
     if found["rows"] == 0:
         raise DataError(NO_ROWS)
-    if found["rows"] < HEAD or found["distinct"] < 0.7 * HEAD:
+    if found["rows"] < HEAD or found["distinct"] < 0.85 * HEAD:
         return True
     whole = census(rows, keys)
     return whole.rows < SORT_LIMIT or whole.rows / whole.effective_groups < SMALL_GROUP
@@ -108,7 +133,7 @@ def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> 
 def sampled(rows: Rows, score: ir.Value, **keys: ir.Value) -> ir.Table:
     """The keys and distinct scores whose hash is picked."""
     scan = rows.scan(guard=False, s=score.cast("float64"), **keys)
-    return scan.filter(scan.s.hash() % SAMPLE_ONE_IN == 0).distinct()
+    return scan.filter(rows.dialect.hashed(scan.s) & (SAMPLE_ONE_IN - 1) == 0).distinct()
 
 
 def sample(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> Sample:

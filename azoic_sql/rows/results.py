@@ -50,26 +50,19 @@ def result(
     return table.select(**keys, **{name: table[name] for name in columns})
 
 
-def to_frame(fetched: pa.Table, schema: ibis.Schema) -> pd.DataFrame:
+def to_frame(fetched: pa.Table) -> pd.DataFrame:
     """The fetched result as pandas, or the error that it carries."""
     if fetched.num_rows == 0:
         raise DataError(NO_ROWS)
     if FAULT in fetched.column_names:
         _raise_faults(fetched[FAULT].drop_null().unique().to_pylist())
     return pd.DataFrame(
-        {
-            name: _to_series(column, kind)
-            for (name, kind), column in zip(schema.items(), fetched.columns, strict=True)
-            if name != FAULT
-        }
+        {name: _to_series(fetched[name]) for name in fetched.column_names if name != FAULT}
     )
 
 
-def _to_series(column: pa.ChunkedArray, kind: ibis.DataType) -> pd.Series:
-    if kind.is_floating() or kind.is_integer() or kind.is_string():
-        # Drivers differ: an enum is a dictionary, a count a decimal, an all-NULL column untyped.
-        column = column.cast(kind.to_pyarrow())
-    if kind.is_integer() and column.null_count:
+def _to_series(column: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_integer(column.type) and column.null_count:
         # As floats, large keys would merge.
         return column.to_pandas(types_mapper={column.type: pd.Int64Dtype()}.get)
     return column.to_pandas(date_as_object=False)

@@ -6,7 +6,7 @@ import copy
 import inspect
 import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import ibis
@@ -116,6 +116,19 @@ class Rows:
         assert self._audited is None, "every rule comes before the first scan"
         self.rules.append(Rule(f"column {column.label!r}", column.value, holds, breach, remedy))
 
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two sets of the same rows in the same groups."""
+        self._needs_guard()
+        kept = [rule.holds for rule in self.rules] if self.dropping else []
+        values = [self.table, *self.keys.values(), *kept, self._gate]
+        return tuple(self.keys), tuple(None if value is None else value.op() for value in values)
+
+    def passed_guard(self) -> None:
+        """Note that every row went through a scan that was kept, so later ones need no guard."""
+        if self._audited is False:
+            self._audited = True
+
     def gated(self, condition: ir.Value) -> Rows:
         """These rows if a scalar `condition` is true, else none. DuckDB then skips the scan."""
         gated = copy.copy(self)
@@ -152,7 +165,8 @@ class Rows:
         for name in counted:
             sums[name] = ibis.cases((scan[name].count() == scan.count(), sums[name]))
         totals = scan.aggregate(by=by, rows=scan.count(), **sums)
-        return totals if by else totals.filter(_.rows > 0)
+        # Without the projection, Ibis would run the aggregate a second time inside the filter.
+        return totals if by else totals.select(totals.columns).filter(_.rows > 0)
 
     def audit(self) -> validity.Audit:
         """Check every row now. Invalid ones raise, or are reported as dropped."""
@@ -175,6 +189,11 @@ class Rows:
             dropped = validity.count_of(found.invalid_rows, "row")
             message = f"Dropped {dropped} of {found.rows:,}{lost}: {breaches}."
             warnings.warn(DroppedRowsWarning(message), stacklevel=_user_stack_level())
+        if not found.invalid_rows:
+            session.verified.update(rule.holds.op() for rule in self.rules)
+        if not session.embedded:
+            watched = (session, self.table, self.rules, self.reported)
+            session.unchanged.setdefault(self.table.op(), lambda: validity.still_matches(*watched))
         self.dropping = found.invalid_rows > 0
         self._audited = True
         return found
@@ -187,13 +206,12 @@ class Rows:
         if self._audited is None:
             self._audited = False
             # A failed query would end the user's own transaction, so their data is audited first.
-            if session.embedded and not (self.dropping or self.several_models or session.shared):
+            if all(rule.holds.op() in session.verified for rule in self.rules):
+                self._audited, self.dropping = True, False
+            elif session.embedded and not (self.dropping or self.several_models or session.shared):
                 session.diagnoses.append(self.audit)
             else:
                 self.audit()
-            if not session.embedded:
-                watched = (session, self.table, self.rules, self.reported)
-                session.unchanged.append(lambda: validity.still_matches(*watched))
         # PostgreSQL's answer is one statement on a later snapshot than the audit's.
         return not self._audited or (self.dialect.name == "postgres" and not session.shared)
 
