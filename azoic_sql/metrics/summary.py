@@ -186,4 +186,5 @@ def truncated(period: Named, freq: str | None) -> Named:
             f"freq={freq!r} needs dates, but column {period.label!r} holds {kind}. Leave freq out "
             "to use its values as they are."
         )
-    return Named(period.label, period.value.date().truncate(_UNITS[freq]).cast("date"))
+    days = period.value if kind.is_date() else period.value.date()
+    return Named(period.label, days.truncate(_UNITS[freq]).cast("date"))
