@@ -83,7 +83,7 @@ def plot_calibration(
             "predicted": ("Predicted", FIGURE),
             "value": ("Observed", FIGURE),
             "o_p": ("Observed / predicted", ""),
-            "exposure": ("Exposure", FIGURE),
+            "exposure": (rows.attrs.get("weight_name", "Exposure"), FIGURE),
         }
     )
     grid = Grid.of(rows["facet"].nunique(), square=True)

@@ -26,7 +26,8 @@ def interval_look(table: pd.DataFrame) -> Look:
 
 def exposure_look(table: pd.DataFrame) -> Look:
     """The legend's key for exposure bars."""
-    return Look(f"{table.attrs.get('weight_name', 'Exposure')} share", BAR, None, "bar")
+    name = table.attrs.get("weight_name")
+    return Look(f"Share of {name.lower()}" if name else "Exposure share", BAR, None, "bar")
 
 
 def value_axis(
@@ -186,7 +187,7 @@ def _bars(bars: pd.DataFrame, floor: float, x: Axis, compact: bool, opacity: flo
     span = x.high - x.low
     gaps = np.diff(np.unique(bars["x"]))
     half = np.clip(0.42 * gaps.min(initial=span), span / 1000, span / 14)
-    tips = {"label": ("Segment", ""), "exposure": ("Exposure", FIGURE), "share": ("Share", ".1%")}
+    tips = {"label": ("Segment", ""), "exposure": ("Total", FIGURE), "share": ("Share", ".1%")}
     channels = {
         "x": {"field": "x0"},
         "x2": {"field": "x1"},

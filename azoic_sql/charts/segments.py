@@ -277,7 +277,7 @@ def _draw(
         "series": ("Series", ""),
         "label": ("Segment", ""),
         "value": (rate, ".1%" if percent else FIGURE),
-        "exposure": ("Exposure", FIGURE),
+        "exposure": (rows.attrs.get("weight_name", "Exposure"), FIGURE),
     } | ({"o_p": ("Observed / predicted", "")} if rows["o_p_ratio"].notna().any() else {})
     overall = Look("Overall", FAINT, DOTTED)
 

@@ -63,7 +63,7 @@ def plot_stability(
             "series": ("Model", ""),
             "label": ("Period", ""),
             "value": (name, ".4f"),
-            "exposure": ("Exposure", FIGURE),
+            "exposure": (rows.attrs.get("weight_name", "Exposure"), FIGURE),
         }
         for facet_name, facet in parts(points, "facet"):
             frame = lines.line_plot(

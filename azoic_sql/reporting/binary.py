@@ -37,7 +37,7 @@ def review_binary(
     """Every binary exhibit and finding. `event` is 1 or 0."""
     study.words = {
         "rate_name": "Event rate",
-        "weight_name": "Case" if study.weight is None else "Weight",
+        "weight_name": "Cases" if study.weight is None else "Weight",
     }
     settings, colors = study.settings, study.colors
     arguments = (study.table, event, study.models, study.weight)
@@ -95,8 +95,7 @@ def review_binary(
         level = measure(calibration_table, rows, *totals, groups=period)
         found = _by_period(ranks, level, chances)
         shared.add_stability(review, study, found, levels)
-        filled = found.table[found.table["exposure"] > 0]
-        shared.add_drift(review, study, filled["period"].drop_duplicates().tolist())
+        shared.add_drift(review, study, found.table, counts=weight_kind == "frequency")
     return review
 
 

@@ -101,13 +101,16 @@ def outliers(topic: str, tested: pd.DataFrame, noun: str, confidence: float) -> 
 
 
 def drift(totals: pd.DataFrame, first: str) -> Finding:
-    """The largest shift, from a table of `variable`, `period` and `psi`."""
-    worst = totals.loc[totals["psi"].idxmax()]
+    """The largest shift, from a table of `variable`, `period`, `psi` and its `chance` level."""
+    real = totals[(totals["psi"] > totals["chance"]) & (totals["psi"] >= 0.1)]
+    worst = totals.loc[(totals if real.empty else real)["psi"].idxmax()]
     size = "large" if worst["psi"] > 0.25 else "moderate" if worst["psi"] >= 0.1 else "small"
-    text = (
-        f"The largest shift in the mix since {first} is {size}: PSI {figure(worst['psi'])} for "
-        f"{worst['variable']} in {worst['period']}."
-    )
+    found = f"PSI {figure(worst['psi'])} for {worst['variable']} in {worst['period']}."
+    if real.empty and size != "small":
+        opening = f"No shift in the mix since {first} stands out from chance at these sizes."
+        return Finding("Population", f"{opening} The largest is {found}")
+    clear = "" if worst["psi"] == totals["psi"].max() else "clear "
+    text = f"The largest {clear}shift in the mix since {first} is {size}: {found}"
     return Finding("Population", text, size != "small")
 
 

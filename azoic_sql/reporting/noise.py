@@ -35,6 +35,12 @@ def assess(segments: pd.DataFrame, levels: pd.DataFrame, confidence: float) -> p
     return segments.assign(z=distance / spread, thin=(expected_noise > THIN_NOISE) | thin)
 
 
+def chance_psi(levels: pd.Series, cases: pd.Series, reference_cases: float) -> pd.Series:
+    """A PSI that two samples of one population seldom exceed: a scaled chi-square's mean + 4 sd."""
+    freedom = (levels - 1).clip(lower=1)
+    return (freedom + 4 * np.sqrt(2 * freedom)) * (1 / cases + 1 / reference_cases)
+
+
 def with_holm(assessed: pd.DataFrame) -> pd.DataFrame:
     """The segments that have a `z`, furthest first, with Holm's `p_adjusted` within each model."""
     tested = assessed.dropna(subset="z").sort_values("z", key=abs, ascending=False, kind="stable")

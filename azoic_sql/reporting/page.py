@@ -5,6 +5,7 @@ import datetime as dt
 import re
 from collections.abc import Mapping
 from importlib.metadata import version
+from itertools import pairwise
 from typing import Any
 
 import ibis.expr.types as ir
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from azoic_sql.charts.export import vega_script
-from azoic_sql.charts.tables import label
+from azoic_sql.charts.tables import label, labels, short_edges
 from azoic_sql.errors import without_secrets
 from azoic_sql.files import csv_text
 from azoic_sql.reporting import wording
@@ -49,6 +50,10 @@ def render(
         for heading, exhibits in review.sections.items()
         if exhibits
     }
+    for exhibits in sections.values():
+        for before, after in pairwise(exhibits):
+            if before["table"] == after["table"]:  # lift and calibration: once is enough on paper
+                after["printed"] = False
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("azoic_sql.reporting"),
         autoescape=True,
@@ -125,6 +130,8 @@ def _cells(column: pd.Series) -> list[str]:
     """A column as text, its figures all to the same decimals."""
     if column.name == "thin":
         return ["thin" if thin else "" for thin in column]
+    if column.name == "level_label":
+        return short_edges(labels(column))
     if column.dtype.kind != "f" or column.name in ("level", "period", "group"):
         return [label(value) for value in column]
     values = column.to_numpy()

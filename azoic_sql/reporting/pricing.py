@@ -194,4 +194,4 @@ def _add_periods(review: Review, study: Study, levels: pd.DataFrame, power: floa
     sums = found.table.groupby("model")[["claim_amount", "predicted_claim_amount"]].sum()
     level = levels["model"].map(sums["claim_amount"] / sums["predicted_claim_amount"])
     shared.add_stability(review, study, found, levels.assign(o_p_ratio=level))
-    shared.add_drift(review, study, found.table["period"].drop_duplicates().tolist())
+    shared.add_drift(review, study, found.table)

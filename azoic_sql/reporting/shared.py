@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import ibis
 import ibis.expr.types as ir
@@ -154,8 +153,13 @@ def add_stability(review: Review, study: Study, found: Result, levels: pd.DataFr
         review.findings.append(findings.outliers("Over time", tested, "period", confidence))
 
 
-def add_drift(review: Review, study: Study, periods: list[Any]) -> None:
-    """The PSI of each prediction and feature, in every period against the first."""
+def add_drift(review: Review, study: Study, stability: pd.DataFrame, counts: bool = False) -> None:
+    """The PSI of each prediction and feature, in every period against the first.
+
+    `counts` says that the stability table's exposure is a number of cases.
+    """
+    sizes = stability[stability["exposure"] > 0].drop_duplicates("period")
+    periods = sizes["period"].tolist()
     rows, exhibits = study.rows_for(PSI), review.sections["Over time"]
     if rows is None or study.period is None or len(periods) < 2:
         exhibits.append(Exhibit("Population stability", None, notes=["It needs two periods."]))
@@ -210,4 +214,10 @@ def add_drift(review: Review, study: Study, periods: list[Any]) -> None:
         ),
         *drawn,
     ]
-    review.findings.append(findings.drift(totals.reset_index(), since))
+    per_unit = 1 if counts else study.totals_for(PSI)["rows"] / sizes["exposure"].sum()
+    cases = dict(zip(names.values(), sizes["exposure"] * per_unit, strict=True))
+    shifts = table.groupby(["variable", "period"], as_index=False).agg(
+        psi=("psi", "sum"), levels=("psi", "size")
+    )
+    shifts["chance"] = noise.chance_psi(shifts["levels"], shifts["period"].map(cases), cases[since])
+    review.findings.append(findings.drift(shifts, since))

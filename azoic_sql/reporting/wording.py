@@ -74,7 +74,9 @@ def p_value(p: float) -> str:
 
 
 def p_clause(p: float) -> str:
-    return (f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}").replace(" ", "\N{NO-BREAK SPACE}")
+    return (f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}").replace(
+        " ", "\N{NO-BREAK SPACE}"
+    )
 
 
 def counted(count: int, noun: str) -> str:

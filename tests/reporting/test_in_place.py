@@ -1,0 +1,30 @@
+import pandas as pd
+import pytest
+from reporting.pages import Page
+
+import azoic_sql as az
+
+pytestmark = pytest.mark.engines
+
+TASKS = {
+    "pricing": (("claim_amount", ["glm", "gbm"], "exposure"), {"base": "tariff"}),
+    "binary": (("has_claim", ["p_glm", "p_gbm"]), {"task": "binary"}),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("engine", ["postgres", "spark"])
+def test_a_warehouse_gives_the_same_report(request, tmp_path, engine, task):
+    server, (columns, options) = request.getfixturevalue(engine), TASKS[task]
+    policies = az.datasets.motor(3000).to_pyarrow()
+    options = options | {"features": ["region"], "periods": "start_date", "freq": "year"}
+    here, there = (
+        Page(az.report(data, *columns, path=tmp_path / "r.html", **options))
+        for data in (policies, server.load(f"report_{task}", policies))
+    )
+    assert there.findings == here.findings
+    assert list(there.exhibits) == list(here.exhibits)
+    for title in here.exhibits:
+        pd.testing.assert_frame_equal(there.table(title), here.table(title), rtol=1e-7, obj=title)
+    if engine == "postgres":
+        assert server.password not in there.html
