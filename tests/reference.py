@@ -100,14 +100,16 @@ def quantile(confidence):
     return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
-def interval(estimate, variance, confidence):
+def interval(estimate, variance, confidence, lowest, highest):
+    """The normal interval, cut to the values that the estimate can take."""
     se = math.sqrt(variance)
     margin = quantile(confidence) * se
-    return {"se": se, "lower": estimate - margin, "upper": estimate + margin}
+    lower, upper = max(estimate - margin, lowest), min(estimate + margin, highest)
+    return {"se": se, "lower": lower, "upper": upper}
 
 
-def paired_test(difference, variance, confidence):
-    spread = interval(difference, variance, confidence)
+def paired_test(difference, variance, confidence, largest):
+    spread = interval(difference, variance, confidence, -largest, largest)
     if variance == 0:
         z = 0.0 if difference == 0 else math.copysign(math.inf, difference)
     else:
@@ -129,8 +131,9 @@ def ordered(y_pred, w, base):
 def vertices(scores, across, up):
     points = [(0, 0)]
     for rows in blocks(scores):
-        x, y = points[-1]
-        points.append((x + sum(take(across, rows)), y + sum(take(up, rows))))
+        (x, y), dx, dy = points[-1], sum(take(across, rows)), sum(take(up, rows))
+        if dx or dy:
+            points.append((x + dx, y + dy))
     return points
 
 
@@ -157,10 +160,8 @@ def lorenz(y_true, y_pred, sample_weight=None, base=None):
     y = exact(y_true)
     scores, w = ordered(y_pred, weights(sample_weight, y), base)
     area, exposure, claims = gini(y_true, y_pred, sample_weight, base), sum(w), sum(y)
-    return [
-        {"exposure_pct": ratio(across, exposure), "claims_pct": ratio(up, claims), "gini": area}
-        for across, up in vertices(scores, w, y)
-    ]
+    shares = [(ratio(dx, exposure), ratio(dy, claims)) for dx, dy in vertices(scores, w, y)[1:]]
+    return [{"exposure_pct": x, "claims_pct": y, "gini": area} for x, y in [(0.0, 0.0), *shares]]
 
 
 def op_ratio(y_true, y_pred, sample_weight=None):
@@ -395,14 +396,14 @@ def gini_variance(z):
 def gini_interval(y_true, y_pred, sample_weight=None, base=None, confidence=0.95):
     value = gini(y_true, y_pred, sample_weight, base)
     variance = gini_variance(gini_influences(y_true, y_pred, sample_weight, base))
-    return [{"gini": value, **interval(value, variance, confidence)}]
+    return [{"gini": value, **interval(value, variance, confidence, -1, 1)}]
 
 
 def gini_test(y_true, pred_a, pred_b, sample_weight=None, confidence=0.95):
     a, b = (gini(y_true, scores, sample_weight) for scores in (pred_a, pred_b))
     z_a, z_b = (gini_influences(y_true, scores, sample_weight) for scores in (pred_a, pred_b))
     variance = gini_variance([one - other for one, other in zip(z_a, z_b, strict=True)])
-    return [{"gini_a": a, "gini_b": b, **paired_test(a - b, variance, confidence)}]
+    return [{"gini_a": a, "gini_b": b, **paired_test(a - b, variance, confidence, 2)}]
 
 
 def summary_table(y_true, y_pred, sample_weight=None, power=1.5, confidence=0.95):
@@ -454,7 +455,7 @@ def accuracy_ratio(y_true, y_pred, sample_weight=None):
 def threshold_table(y_true, y_pred, sample_weight=None, *, thresholds):
     events, others = classes(y_true, sample_weight)
     positives, negatives, table = sum(events), sum(others), []
-    for threshold in thresholds:
+    for threshold in sorted(thresholds):
         flagged = [row for row, score in enumerate(y_pred) if score >= threshold]
         tp, fp = sum(take(events, flagged)), sum(take(others, flagged))
         table.append(
@@ -473,8 +474,9 @@ def threshold_table(y_true, y_pred, sample_weight=None, *, thresholds):
 
 
 def every_threshold(y_true, y_pred, sample_weight):
-    thresholds = [math.inf, *sorted(set(y_pred), reverse=True)]
-    return threshold_table(y_true, y_pred, sample_weight, thresholds=thresholds)
+    """Descending. A score that only weightless rows have moves no curve, so it has no point."""
+    scores = {score for score, w in zip(y_pred, weights(sample_weight, y_true), strict=True) if w}
+    return threshold_table(y_true, y_pred, sample_weight, thresholds={math.inf, *scores})[::-1]
 
 
 def roc_points(y_true, y_pred, sample_weight=None):
@@ -505,7 +507,7 @@ def roc_dominance(curve_a, curve_b, steps=2000):
 def pr_points(y_true, y_pred, sample_weight=None):
     points = every_threshold(y_true, y_pred, sample_weight)
     steps = [(q["tpr"] - p["tpr"]) * q["precision"] for p, q in pairwise(points) if q["tp"]]
-    average = math.fsum(steps) if steps else NAN
+    average = math.fsum(steps) if points[-1]["tp"] and points[-1]["fp"] else NAN
     return [
         {
             "threshold": point["threshold"],
@@ -519,7 +521,7 @@ def pr_points(y_true, y_pred, sample_weight=None):
 
 def gains_table(y_true, y_pred, sample_weight=None, n_bins=10):
     w, (events, _) = weights(sample_weight, y_true), classes(y_true, sample_weight)
-    groups = bins(y_pred, w, n_bins)[::-1]
+    groups = bins([-score for score in y_pred], w, n_bins)
     sizes = [sum(take(w, rows)) for rows in groups]
     hits = [sum(take(events, rows)) for rows in groups]
     return [
@@ -568,7 +570,7 @@ def auc_interval(y_true, y_pred, sample_weight=None, weight_kind=None, confidenc
     auc = auc_rank(y_true, y_pred, sample_weight)
     deviations = delong_deviations(y_true, y_pred, sample_weight)
     variance = delong_variance(y_true, deviations, sample_weight, weight_kind)
-    return [{"auc": auc, **interval(auc, variance, confidence)}]
+    return [{"auc": auc, **interval(auc, variance, confidence, 0, 1)}]
 
 
 def auc_test(y_true, pred_a, pred_b, sample_weight=None, weight_kind=None, confidence=0.95):
@@ -576,7 +578,7 @@ def auc_test(y_true, pred_a, pred_b, sample_weight=None, weight_kind=None, confi
     d_a, d_b = (delong_deviations(y_true, scores, sample_weight) for scores in (pred_a, pred_b))
     deviations = [one - other for one, other in zip(d_a, d_b, strict=True)]
     variance = delong_variance(y_true, deviations, sample_weight, weight_kind)
-    return [{"auc_a": a, "auc_b": b, **paired_test(a - b, variance, confidence)}]
+    return [{"auc_a": a, "auc_b": b, **paired_test(a - b, variance, confidence, 1)}]
 
 
 def binary_summary(y_true, y_pred, sample_weight=None, weight_kind=None, confidence=0.95):
@@ -588,7 +590,8 @@ def binary_summary(y_true, y_pred, sample_weight=None, weight_kind=None, confide
         # The probability that each score gave to what happened.
         given_to_outcome = [p if y else 1 - p for y, p in zip(y_true, exact(y_pred), strict=True)]
         brier = ratio(dot(w, [(1 - p) ** 2 for p in given_to_outcome]), sum(w))
-        surprises = [-math.log(p) if p else math.inf for p in given_to_outcome]
+        # As in scikit-learn, certainty stops one rounding error short.
+        surprises = [-math.log(min(max(p, 2**-52), 1 - 2**-52)) for p in given_to_outcome]
         log_loss = ratio(dot(w, surprises), sum(w))
     return [
         {
