@@ -34,13 +34,19 @@ def as_text(value: ir.Value) -> ir.Value:
     return ops.Cast(value, to="string").to_expr()
 
 
+def as_date(value: ir.Value) -> ir.Value:
+    """Cast even what Ibis takes for a date already: truncating one gives a timestamp."""
+    return ops.Cast(value, to="date").to_expr()
+
+
 def constants(**columns: Sequence[str | float | None]) -> ir.Table:
     """A small table written into the statement, with its rows numbered in `position`.
 
     A memtable would need the right to create a table. Numbers arrive as exact text.
     """
     length = len(next(iter(columns.values())))
-    rows = ibis.range(length).unnest().cast("int64").name("position").as_table()
+    positions = ibis.literal(list(range(length)), type="array<int64>")
+    rows = positions.unnest().name("position").as_table()
     texts = {
         name: ibis.literal([v if v is None else str(v) for v in values], type="array<string>")
         for name, values in columns.items()

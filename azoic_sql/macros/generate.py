@@ -21,17 +21,22 @@ from azoic_sql.macros.parameters import (
     placeholder,
 )
 from azoic_sql.metrics import normal
+from azoic_sql.rows.validity import NO_ROWS
 
 _HEADER = """\
 -- azoic_sql: exact model metrics as DuckDB table macros. Load them with  .read azoic.sql
 -- Generated from the Python definitions by `python -m azoic_sql.macros`. Do not edit.
 --
--- tbl is a table, a view or a quoted file pattern. Columns may be any expressions.
+-- tbl names a table, a view or a file pattern, in quotes. Columns may be any expressions.
 -- Pricing: y_true is the claim amount, y_pred a rate per unit of exposure, sample_weight the
 -- exposure. Binary: y_true is boolean or 0/1, and a high y_pred means the event.
 -- segment splits the result into groups; a struct gives several keys. Undefined figures are NULL.
 -- A NULL, NaN, infinite or otherwise invalid row raises an error.
 """
+_NO_ROWS = (
+    "UNION ALL BY NAME SELECT NULL AS segment WHERE CASE WHEN EXISTS (FROM query_table(tbl)) "
+    f"THEN FALSE ELSE error('{FAULT_PREFIX}{NO_ROWS}') END"
+)
 _BINARY_EXAMPLE = {
     "y_true": "claim_amount > 0",
     "y_pred": "p_gbm",
@@ -71,7 +76,7 @@ def _macro(name: str, function: Callable[..., Any]) -> str:
     binary = "pos_label" in signature
     shown = [(binary and _BINARY_EXAMPLE.get(p)) or parameters[p].example for p in required]
     example = ", ".join(
-        map(str, ["policies", *shown, *([] if binary else ["sample_weight := exposure"])])
+        map(str, ["'policies'", *shown, *([] if binary else ["sample_weight := exposure"])])
     )
     body = "\nUNION ALL\n".join(f"SELECT * FROM (\n{sql}\n)" for sql, _columns in branches)
     return (
@@ -79,7 +84,7 @@ def _macro(name: str, function: Callable[..., Any]) -> str:
         f"-- Columns: {', '.join(branches[0][1])}\n"
         f"-- Example: FROM az_{name}({example});\n"
         f"CREATE OR REPLACE TEMP MACRO az_{name}({', '.join(['tbl', *required, *optional])}) AS TABLE\n"
-        f"{body};\n"
+        f"{body}\n{_NO_ROWS};\n"
     )
 
 

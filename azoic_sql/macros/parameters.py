@@ -88,7 +88,7 @@ PARAMETERS = {
         ],
         example="driver_age",
     ),
-    "reference": Parameter([Form(None)], example="last_year"),
+    "reference": Parameter([Form(None)], example="'last_year'"),
     "n_bins": Parameter([Form(_BINS)], refusals=_count("n_bins", 1, limits.MAX_BINS)),
     "gridsize": Parameter(
         [Form(placeholder("gridsize", "int64"))],

@@ -9,7 +9,7 @@ import ibis.expr.types as ir
 
 from azoic_sql import limits
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import divide
+from azoic_sql.engine.dialects import as_date, divide
 from azoic_sql.errors import DataError
 from azoic_sql.metrics import normal, options, segments, tweedie
 from azoic_sql.metrics.gini_error import gini_and_se
@@ -187,4 +187,4 @@ def truncated(period: Named, freq: str | None) -> Named:
             "to use its values as they are."
         )
     days = period.value if kind.is_date() else period.value.date()
-    return Named(period.label, days.truncate(_UNITS[freq]).cast("date"))
+    return Named(period.label, as_date(days.truncate(_UNITS[freq])))

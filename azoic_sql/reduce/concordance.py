@@ -151,5 +151,6 @@ def _by_cells(ranking: Ranking, scan: Scan, claims: ir.Table, cell: CellMap) -> 
     side = (pairs.claim_s - pairs.s).sign()
     inner = pairs.aggregate(by=keys, c=(pairs.claim * pairs.w * side).sum())
     across = merge(ranking, cells)
-    both = across.union(inner.mutate(w=number(0), y=number(0)).select(across.columns))
+    nothing = ibis.null("float64")
+    both = across.union(inner.mutate(w=nothing, y=nothing).select(across.columns))
     return both.aggregate(by=keys, w=_.w.sum(), y=_.y.sum(), c=_.c.sum())

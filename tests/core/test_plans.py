@@ -1,0 +1,158 @@
+"""Every fast plan gives what the obvious one gives. Limits are shrunk so small tables take them."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from conformance import books
+from conformance.compare import assert_same
+
+import azoic_sql as az
+from azoic_sql.engine import shared_work
+from azoic_sql.reduce import concordance, influence, survey, tolerance
+
+ROWS = 3000
+SHAPES = (
+    [{"scores": name} for name in books.SCORES]
+    + [{"outcomes": name} for name in books.OUTCOMES if name != "some claims"]
+    + [
+        {"weights": "some zero"},
+        {"weights": "lopsided"},
+        {"scores": "tied", "weights": "some zero"},
+    ]
+)
+
+
+def portfolio(name="book", rows=ROWS, **shape):
+    rng = np.random.default_rng(7)
+    columns = books.shape(rng, rows, **shape)
+    if "outcomes" not in shape:
+        columns["y"] *= rng.random(rows) < 0.3
+    return books.book(name, columns)
+
+
+ALL = pa.concat_tables(portfolio(str(shape), 800, **shape) for shape in SHAPES)
+
+
+@pytest.fixture
+def fast(monkeypatch):
+    for name, value in {"HEAD": 1, "SORT_LIMIT": 0, "SMALL_GROUP": 0, "SAMPLE_ONE_IN": 2}.items():
+        monkeypatch.setattr(survey, name, value)
+    monkeypatch.setattr(tolerance, "ROWS_PER_CELL", 0)
+    return monkeypatch
+
+
+def obvious(function, data, **arguments):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(survey, "sorts_cheaply", lambda *_: True)
+        return function(data, **arguments)
+
+
+def statements(function, data, **arguments):
+    table = az.read(data)
+    with shared_work(table) as session:
+        session.shared = False
+        return function(table, **arguments), "\n".join(session.statements)
+
+
+FAST_CALLS = {
+    name: books.CALLS[name][::2]
+    for name in ("gini", "deciles", "binned one-way", "double lift", "thresholds", "gains", "auc")
+} | {
+    "ranks": ("gini", books.UNWEIGHTED),
+    "event ranks": ("auc_rank", books.UNWEIGHTED | {"y_true": "event"}),
+    "thinned lorenz": ("lorenz", books.RANKING | {"max_points": 17}),
+    "thinned roc": ("roc_points", books.BINARY | {"max_points": 40}),
+    "thinned precision": ("pr_points", books.BINARY | {"max_points": 9}),
+    "psi": ("psi_table", {"feature": "s", "reference": portfolio(), "by": "book"}),
+}
+
+
+@pytest.mark.parametrize("call", FAST_CALLS)
+def test_fast_plan_equals_the_obvious_one(fast, call):
+    name, arguments = FAST_CALLS[call]
+    answer, sql = statements(getattr(az, name), ALL, **arguments)
+    assert '"cell"' in sql or "CUME_DIST" in sql
+    assert_same(answer, obvious(getattr(az, name), ALL, **arguments), "book")
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: "-".join(shape.values()))
+def test_cells_fitted_to_each_shape(fast, shape):
+    data, arguments = portfolio(**shape), {"y_true": "y", "y_pred": "s", "sample_weight": "w"}
+    expected = obvious(az.gini, data, **arguments)
+    assert az.gini(data, **arguments) == pytest.approx(expected, abs=1e-12)
+    assert abs(az.gini(data, **arguments, tolerance=0.01) - expected) <= 0.01
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("data", [portfolio(), ALL], ids=["one book", "all shapes"])
+def test_slices_merge_to_the_whole(fast, data, weight):
+    fast.setattr(concordance, "MAX_SLICE_ROWS", len(data) // 3)
+    arguments = books.RANKING | {"sample_weight": weight}
+    answer, sql = statements(az.gini, data, **arguments)
+    assert "-Infinity" in sql
+    assert_same(answer, obvious(az.gini, data, **arguments), "book")
+
+
+@pytest.mark.parametrize("sliced", [False, True])
+@pytest.mark.parametrize("bad", [None, np.nan, np.inf])
+def test_fast_plans_notice_an_invalid_score(fast, bad, sliced):
+    if sliced:
+        fast.setattr(concordance, "MAX_SLICE_ROWS", ROWS // 2)
+    clean = portfolio()
+    row = clean.slice(0, 1).to_pylist()[0] | {"s": bad, "y": 0.0}
+    data = pa.concat_tables([clean, pa.Table.from_pylist([row], clean.schema)])
+    with pytest.raises(az.DataError, match=r"'s' is \w+ in 1 row"):
+        az.gini(data, "y", "s", "w")
+    with pytest.warns(az.DroppedRowsWarning):
+        dropped = az.gini(data, "y", "s", "w", on_invalid="drop")
+    assert dropped == pytest.approx(
+        obvious(az.gini, clean, y_true="y", y_pred="s", sample_weight="w")
+    )
+
+
+def test_tolerance_refines_where_one_cell_hides_the_ranking(fast):
+    score = 1 + np.arange(ROWS) * 1e-9
+    data = {"y": (np.arange(ROWS) > ROWS * 0.8) * 1.0, "s": score}
+    assert az.auc_rank(data, "y", "s", tolerance=1e-3) == pytest.approx(1, abs=1e-3)
+    lazy = az.expr.auc_rank(data, "y", "s", tolerance=1e-3).to_pandas()
+    assert lazy.auc.tolist() == pytest.approx([1], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("gini_interval", {"y_true": "y", "y_pred": "s", "sample_weight": "w"}),
+        ("gini_test", {"y_true": "y", "pred_a": "s", "pred_b": "b", "sample_weight": "w"}),
+        ("auc_test", {"y_true": "event", "pred_a": "s", "pred_b": "b"}),
+    ],
+)
+@pytest.mark.parametrize("scores", ["distinct", "crowded"])
+def test_errors_from_cells_are_proved_or_redone(fast, name, arguments, scores):
+    fast.setattr(influence, "EXACT_UP_TO", 0)
+    data = portfolio(rows=40_000, scores=scores)
+    data = data.set_column(
+        data.column_names.index("b"), "b", data["s"].take(np.arange(40_000)[::-1])
+    )
+    expected = obvious(getattr(az, name), data, **arguments).se[0]
+    answer, sql = statements(getattr(az, name), data, **arguments)
+    assert answer.se[0] == pytest.approx(expected, rel=1e-3 if scores == "distinct" else 1e-9)
+    assert "doubt" in sql
+    if scores == "crowded":
+        lazy = getattr(az.expr, name)(data, **arguments).to_pandas()
+        assert lazy.se[0] == pytest.approx(expected, rel=1e-9)
+
+
+def test_shared_work_ranks_a_model_once(fast):
+    table = az.read(portfolio())
+    with shared_work(table) as session:
+        gini = az.gini(table, "y", "s", "w")
+        done = len(session.statements)
+        assert az.lorenz(table, "y", "s", "w").gini[0] == gini
+        assert "claim_s" in "".join(session.statements[:done])
+        assert "claim_s" not in "".join(session.statements[done:])
+
+
+def test_every_pass_sees_the_same_sample(fast):
+    table = az.read(portfolio()).mutate(one=1).sample(0.5)
+    deciles = az.calibration_table(table, "one", "s")
+    assert np.ptp(deciles.exposure) <= 1
