@@ -5,7 +5,7 @@ import io
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import jinja2
@@ -38,7 +38,7 @@ _PAGE = """<!DOCTYPE html>
 def vega_script() -> str:
     """Vega, Vega-Lite and `vegaEmbed` as one script, in the version that Altair writes for."""
     major, minor, _ = alt.SCHEMA_VERSION.split(".")
-    return vl_convert.javascript_bundle(vl_version=f"{major}.{minor}")
+    return vl_convert.javascript_bundle(cast(Any, None), vl_version=f"{major}.{minor}")
 
 
 def chart_format(path: str | os.PathLike[str]) -> Any:

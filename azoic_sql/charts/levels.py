@@ -45,7 +45,7 @@ def _pools(rows: pd.DataFrame, limit: int, ordered: bool, size: str) -> pd.DataF
     missing = [name for name in sizes.index[-1:] if name.startswith(MISSING)]
     sizes, room = sizes.drop(missing), limit - len(missing)
     if ordered:
-        names = {}
+        names: dict[str, str] = {}
         for run in np.array_split(sizes.index.to_numpy(), room):
             names |= dict.fromkeys(run, f"{run[0]} to {run[-1]}" if len(run) > 1 else run[0])
     else:

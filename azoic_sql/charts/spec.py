@@ -12,6 +12,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from azoic_sql.charts.axes import Axis, clipped
 from azoic_sql.charts.legend import legend
@@ -97,7 +98,7 @@ def tooltip(fields: Mapping[str, tuple[str, str]]) -> Spec:
     }
 
 
-def guide(look: Look, x: Sequence[float], y: Sequence[float]) -> Spec:
+def guide(look: Look, x: ArrayLike, y: ArrayLike) -> Spec:
     """A thin reference line through the given points."""
     line = mark("line", color=look.color, strokeDash=list(look.dash or ()), strokeWidth=1.2)
     return inline(pd.DataFrame({"x": x, "y": y})) | line

@@ -83,8 +83,8 @@ def review_binary(
         review.sections["Calibration"] = [exhibit]
     if scores:
         text = (
-            f"Scores of {wording.listed(scores)} lie outside 0 to 1. They are not probabilities, so "
-            "only their ranking is judged."
+            f"Scores of {wording.listed(scores)} lie outside 0 to 1. They are not probabilities, "
+            "so only their ranking is judged."
         )
         review.findings.append(Finding("Scale", text))
     shared.add_segments(review, study, rates, levels, bins, measure)
@@ -125,7 +125,8 @@ def _summary(summary: Result, confidence: float) -> Exhibit:
 
 def _roc(study: Study, event: ir.Value, thresholds: Sequence[float] | None) -> list[Exhibit]:
     curve = study.run(roc_points, study.table, event, study.models, study.weight)
-    parts, sql = [], []
+    parts = []
+    sql: list[str] = []
     for name, score in study.models.items():
         own = thresholds or _round_thresholds(curve.table[curve.table["model"] == name])
         if own:

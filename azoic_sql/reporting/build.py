@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import ibis.expr.operations as ops
-import ibis.expr.types as ir
-
 from azoic_sql import limits
+from azoic_sql.calls import opened, steady
 from azoic_sql.engine import shared_work
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError, UsageError
@@ -25,8 +23,8 @@ from azoic_sql.reporting.binary import review_binary
 from azoic_sql.reporting.content import Finding
 from azoic_sql.reporting.study import Exclusion, Settings, Study
 from azoic_sql.rows.columns import Column, Models, Named, OnInvalid, resolve_all, typed_names
-from azoic_sql.rows.standard import Rows, is_volatile
-from azoic_sql.sources import Source, describe, input_files, open_table
+from azoic_sql.rows.standard import Rows
+from azoic_sql.sources import Source, describe, input_files
 
 MAX_PERIODS = 400
 MAX_REPORT_MODELS = 20
@@ -109,13 +107,10 @@ def report(
         "periods": periods,
         "base": base,
     }
-    table = open_table(data, typed_names(columns.values()))
-    refuse_input_as_output(
-        path, [*(data if isinstance(data, list) else [data]), *input_files(table)]
-    )
+    refuse_input_as_output(path, input_files(data))
     with atomic_write(path) as draft:
-        with shared_work(table) as session:
-            table = _settled(table, session)
+        with opened(data, typed_names(columns.values())) as source, shared_work(source) as session:
+            table = steady(session, source)
             if task == "pricing":
                 book = open_book(table, y_true, y_pred, sample_weight, None, on_invalid)
                 rows, models, amount, weight = book.rows, book.models, book.y, book.w
@@ -172,13 +167,6 @@ def report(
         )
         draft.write_text(html, encoding="utf-8")
     return Path(path)
-
-
-def _settled(table: ir.Table, session: LiveSession) -> ir.Table:
-    """A sample or a limit is drawn once, so that every exhibit sees the same rows."""
-    if not is_volatile(table) or (kept := session.keep(table)) is table:
-        return table
-    return ops.DatabaseTable(kept.get_name(), kept.schema(), session.backend).to_expr()
 
 
 def _period(rows: Rows, periods: Column, freq: str | None, session: LiveSession) -> Named:

@@ -99,7 +99,7 @@ def _exhibit(exhibit: Exhibit, names: Mapping[str, str]) -> dict[str, Any]:
         datasets: dict[str, Any] = {}
         context = {"top_level": False, "datasets": datasets}
         parts["spec"] = exhibit.chart.to_dict(validate=False, context=context)
-        parts["spec"]["datasets"] = datasets
+        parts["spec"] |= {"datasets": datasets, "description": exhibit.title}
     if exhibit.result is not None:
         table = exhibit.result.table.rename(columns=names)
         # The mark lets Excel read the file as UTF-8.

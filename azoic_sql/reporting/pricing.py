@@ -115,8 +115,8 @@ def _summary(study: Study, power: float) -> Exhibit:
         }
     )
     reading = (
-        f"In brackets: {study.settings.confidence * 100:g}% intervals. They assume independent rows "
-        "and models that were not fitted on them, and are too narrow when a few large claims "
+        f"In brackets: {study.settings.confidence * 100:g}% intervals. They assume independent "
+        "rows and models that were not fitted on them, and are too narrow when a few large claims "
         f"dominate. A higher Gini ranks better; a lower deviance (Tweedie, power {power:g}) fits "
         "better."
     )

@@ -176,7 +176,8 @@ def add_drift(review: Review, study: Study, stability: pd.DataFrame, counts: boo
         for name, value in study.features.items()
         if name != study.period.label
     }
-    tables, statements, drawn = [], [], []
+    tables, drawn = [], []
+    statements: list[str] = []
     for name, value in (study.models | features).items():
         table, sql = study.run(
             psi_table,

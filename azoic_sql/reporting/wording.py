@@ -26,8 +26,8 @@ READING = {
     "zero whatever the model. Use this to spot outliers and gaps. For bias, read the grouped means "
     "in the calibration chart, not the densest band.",
     "loss_ratio": "The bins run from where the model is cheapest against today's premium to where "
-    "it is dearest. An observed loss ratio that rises means that the model finds mispricing; a flat "
-    "one, that it adds nothing. It cannot show how customers would answer a change of price.",
+    "it is dearest. An observed loss ratio that rises means that the model finds mispricing; a "
+    "flat one, that it adds nothing. It cannot show how customers would answer a change of price.",
     "ordered_gini": "The Gini index of claims against today's premium, ranked by prediction over "
     "base rate. An interval above zero means that the model knows something the premium does not.",
     "stability": "A model that holds keeps its level near 1 and its ranking steady, within the "
