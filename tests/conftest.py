@@ -8,11 +8,21 @@ import pytest
 import servers
 
 
-def unavailable(reason):
-    """Skip on a developer's machine; in CI nothing may be skipped."""
-    if os.environ.get("CI") == "true":
-        pytest.fail(reason)
-    pytest.skip(reason)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI nothing may be skipped."""
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each server's tests on one worker, so that it starts once."""
+    for item in items:
+        for server in {"postgres", "spark"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(server))
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +30,7 @@ def shared_data():
     """The folder of real portfolios, whose licences keep them out of this repository."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        unavailable("../shared/data, which holds the real portfolios, is absent")
+        pytest.skip("../shared/data, which holds the real portfolios, is absent")
     return folder
 
 
@@ -28,7 +38,7 @@ def shared_data():
 def postgres():
     """A `servers.Postgres`: `.load(name, arrow)` gives a table that a read-only role sees."""
     if servers.postgres_programs() is None:
-        unavailable("PostgreSQL's server is not installed (Debian: apt-get install postgresql)")
+        pytest.skip("PostgreSQL's server is not installed (Debian: apt-get install postgresql)")
     with servers.postgres() as server:
         yield server
 
@@ -37,6 +47,6 @@ def postgres():
 def spark():
     """A `servers.Spark` with two executors: `.load(name, arrow)` gives a table on it."""
     if shutil.which("java") is None and "JAVA_HOME" not in os.environ:
-        unavailable("Spark needs Java 17 (Debian: apt-get install openjdk-17-jre-headless)")
+        pytest.skip("Spark needs Java 17 (Debian: apt-get install openjdk-17-jre-headless)")
     with servers.spark() as cluster:
         yield cluster

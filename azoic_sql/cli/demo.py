@@ -1,7 +1,7 @@
 """`azoic-sql demo`: the main job, on a synthetic portfolio."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
@@ -29,7 +29,7 @@ def demo(
     with atomic_write(data) as draft:
         az.datasets.motor(rows).to_parquet(draft)
 
-    given = {"data": data, "y_true": "claim_amount", "sample_weight": "exposure"}
+    given: dict[str, Any] = {"data": data, "y_true": "claim_amount", "sample_weight": "exposure"}
     summary = az.summary_table(**given, y_pred=_MODELS)
     columns = ["model", "gini", "gini_lower", "gini_upper", "o_p_ratio", "deviance"]
     _show("Which model ranks risks best?", summary[columns])

@@ -109,7 +109,7 @@ def named_columns(texts: Sequence[str] | None) -> str | list[str] | dict[str, st
     pairs = [re.fullmatch(r"([^=]+)=(.+)", text, re.DOTALL) for text in texts]
     if not any(pairs):
         return texts[0] if len(texts) == 1 else list(texts)
-    named = dict(p.groups() if p else (text, text) for p, text in zip(pairs, texts, strict=True))
+    named = {p[1] if p else text: p[2] if p else text for p, text in zip(pairs, texts, strict=True)}
     if len(named) < len(texts):
         raise UsageError(f"Two of {', '.join(texts)} have the same label. Give each its own.")
     return named

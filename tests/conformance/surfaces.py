@@ -158,7 +158,7 @@ class Expressions(Surface):
         except (az.DataError, duckdb.InvalidInputException):
             return
         figures = answer.drop(columns=listed(arguments.get("by"))).select_dtypes("float")
-        assert not figures.empty
+        assert len(figures.columns) > 0
         assert figures.isna().all(axis=None), answer
 
 
