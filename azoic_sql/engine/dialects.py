@@ -122,18 +122,20 @@ class Dialect:
 
     def sort_keys(self, value: ir.Value) -> list[ir.Value]:
         """Natural order (`P2` before `P10`), an enum's declared order, and NULL last."""
-        keys = [value]
+        keys = []
         if value.type().is_string():
             group = "$1" if self.name in ("pyspark", "databricks", "trino") else r"\1"
             padded = as_text(value).lower().re_replace("([0-9]+)", "0" * 20 + group)
-            natural = padded.re_replace("0*([0-9]{20})", group)
-            if self.name == "duckdb":
-                natural = ibis.cases((value.typeof() == "VARCHAR", natural))
-            keys.insert(0, natural)
+            keys = [padded.re_replace("0*([0-9]{20})", group)]
             if self.name == "postgres":
                 # Byte order, as on the other engines, whatever the database's collation.
-                keys = [builtin("textsend", "string", "binary")(as_text(key)) for key in keys]
-        return [key.asc(nulls_first=False) for key in keys]
+                as_bytes = builtin("textsend", "string", "binary")
+                keys = [as_bytes(keys[0]), as_bytes(as_text(value))]
+            if self.name in ("duckdb", "postgres"):
+                # Ibis takes an enum for text. Only the engine can tell them apart.
+                is_text = value.typeof().isin(["VARCHAR", "text", "character varying", "character"])
+                keys = [ibis.cases((is_text, key)) for key in keys]
+        return [key.asc(nulls_first=False) for key in (*keys, value)]
 
 
 _KNOWN = [

@@ -52,7 +52,7 @@ def test_an_invalid_row_raises_whatever_is_selected(sql, name, selected):
     call = re.search(
         rf"-- Example: FROM (az_{name}\(.*?)(, sample_weight := exposure)?\);", macros.text()
     )[1]
-    with pytest.raises(duckdb.Error, match="sample_weight' is negative|weight_kind"):
+    with pytest.raises(duckdb.Error, match=r"sample_weight' is negative|weight_kind"):
         sql(f"SELECT {selected} FROM {call}, sample_weight := if(policy_id = 7, -1, 1))")
 
 
