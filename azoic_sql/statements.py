@@ -19,11 +19,18 @@ from azoic_sql.errors import UsageError
 ENGINES = {"spark" if name == "pyspark" else name: name for name in DIALECTS}
 
 
+class _SparkOptions(ibis.config.Config):
+    treat_nan_as_null: bool = False
+
+
 def to_sql(function: Callable[..., Any], table: ir.Table, dialect: str, **arguments: Any) -> str:
     """The metric as one statement in `dialect`, which reads `table` by its name."""
     limits.check_choice("The dialect", dialect, ENGINES)
     name = ENGINES[dialect]
-    return str(ibis.to_sql(build_for(DIALECTS[name], function, (table,), arguments), dialect=name))
+    result = build_for(DIALECTS[name], function, (table,), arguments)
+    # Ibis's Spark compiler reads an option that exists only once pyspark has been imported.
+    with ibis.options({"pyspark": ibis.options.pyspark or _SparkOptions()}):
+        return str(ibis.to_sql(result, dialect=name))
 
 
 def where(table: ir.Table, condition: str) -> ir.Table:

@@ -5,6 +5,7 @@ import tempfile
 import uuid
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -56,7 +57,9 @@ def connect(
     # Ibis tells backends apart by their arguments, so all of ours would count as one.
     backend.db_identity = spill.name
     # DuckDB must track progress for us to show it, and must not print its own bar among results.
-    connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    # In a notebook without ipywidgets it refuses both settings, and has no bar to print.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
     backend.close = weakref.finalize(backend, _close, connection, spill)
     return backend
 

@@ -19,7 +19,7 @@ from azoic_sql.rows.standard import Rows
 from azoic_sql.sources import Source, read
 
 #: A bin's label holds its exact edges, so that a saved table can serve as the reference.
-_BIN = r"^[(]([^,]+), ([^,]+)[\])]$"
+_BIN = r"^[(]([^,]+), ([^,]+).$"
 _NUMBER = r"-?[0-9.]+([eE][-+]?[0-9]+)?"
 
 

@@ -99,13 +99,12 @@ def _categories(totals: ir.Table, keys: list[str]) -> ir.Table:
 
 
 def _numbers(totals: ir.Table, keys: list[str]) -> ir.Table:
-    totals = totals.mutate(short=labels.six_digits(totals.level))
-    alike = totals.count().over(group_by=[*keys, "short"]).name("alike")
-    totals = totals.mutate(alike)
-    totals = totals.mutate(shown=(totals.alike > 1).ifelse(totals.level, totals.short))
-    return totals.mutate(
-        level_label=labels.exact_text(totals.shown).fill_null(labels.MISSING),
-        level_center=totals.level.cast("float64"),
+    t = totals.mutate(short=labels.six_digits(totals.level))
+    t = t.mutate(short=labels.exact_text(t.short))
+    t = t.mutate(alike=t.count().over(group_by=[*keys, "short"]))
+    label = (t.alike > 1).ifelse(labels.exact_text(t.level), t.short)
+    return t.mutate(
+        level_label=label.fill_null(labels.MISSING), level_center=t.level.cast("float64")
     )
 
 
