@@ -196,18 +196,18 @@ def _connect(given: dict[str, Any]) -> Embedded:
 
 def _addresses(source: object) -> list[str] | None:
     """The paths or URLs that the source consists of, or None if it is a frame."""
-    items = source if isinstance(source, list | tuple) else [source]
+    items: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if not all(isinstance(item, str | PathLike) for item in items):
         return None
     if not items or "" in items:
         raise UsageError("No data was named: the path or the list of paths is empty.")
     # Path() leaves one slash after a URL's scheme, and a duckdb:// URL is only a path.
     texts = (re.sub(r"^(s3a?|postgres(?:ql)?):/(?!/)", r"\1://", os.fspath(item)) for item in items)
-    return [text.removeprefix("duckdb://") for text in texts]
+    return [text.removeprefix("duckdb://").removeprefix("file://") for text in texts]
 
 
 def _is_database_url(address: str) -> bool:
-    return bool(re.match(r"(?!file:)[\w+]{2,}://", address)) and not s3.is_address(address)
+    return bool(re.match(r"[^/]{2,}://", address)) and not s3.is_address(address)
 
 
 def _only(given: Mapping[str, object], allowed: Collection[str], what: str) -> None:

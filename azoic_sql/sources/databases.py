@@ -24,7 +24,7 @@ _INSTALL = {
     },
 }
 _URL = re.compile(
-    r"(?s)(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/]*)(?::(?P<password>.*))?@)?(?P<rest>.*)"
+    r"(?s)(?P<scheme>[^/]+)://(?:(?P<user>[^:@/]*)(?::(?P<password>.*))?@)?(?P<rest>.*)"
 )
 
 
@@ -73,7 +73,11 @@ def open_duckdb(
 def without_credentials(url: str) -> str:
     """The URL's scheme, host and path alone."""
     parts = _URL.fullmatch(without_secrets(url))
-    return url if parts is None else f"{parts['scheme']}://{parts['rest'].partition('?')[0]}"
+    return (
+        without_secrets(url)
+        if parts is None
+        else f"{parts['scheme']}://{parts['rest'].partition('?')[0]}"
+    )
 
 
 def open_url(url: str, table: str | None) -> ibis.Table:

@@ -34,7 +34,7 @@ def open_delta(
         plain = endpoint.startswith("http://")
         settings |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": str(plain).lower()}
     try:
-        table = DeltaTable(name, storage_options=settings)
+        table = DeltaTable(store.prefix + path, storage_options=settings)
         dataset = table.to_pyarrow_dataset(filesystem=SubTreeFileSystem(path, store.filesystem))
     except (DeltaError, OSError) as error:
         raise DataError(

@@ -3,18 +3,24 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 import pyarrow as pa
 from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
 
-from azoic_sql.errors import DataError, UsageError
+from azoic_sql.errors import DataError, UsageError, without_secrets
 from azoic_sql.sources import formats, s3
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_PARALLEL_REQUESTS = 16
 _WILDCARD = re.compile(r"[*?\[]")
 #: What lies beside the data in a folder, and is not data.
 _COMPANION = re.compile(
@@ -31,8 +37,8 @@ class Store:
     prefix: str = ""
 
     def name(self, path: str) -> str:
-        """The path as the user knows it."""
-        return self.prefix + path
+        """The path for a message. What was taken for one may be a connection string."""
+        return without_secrets(self.prefix + path)
 
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:
@@ -50,6 +56,13 @@ class Store:
         with self.reading(folder):
             selector = FileSelector(folder, allow_not_found=True, recursive=recursive)
             return self.filesystem.get_file_info(selector)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Do something for each file: on S3, where each takes a round trip, many at a time."""
+        if not self.prefix:
+            return list(map(work, items))
+        with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
+            return list(pool.map(work, items))
 
     def start(self, path: str) -> bytes:
         """The first bytes of a file, enough to tell its format."""
@@ -79,8 +92,7 @@ def locate(addresses: Sequence[str], s3_endpoint: str | None) -> tuple[Store, li
 
 def local_path(address: str) -> str:
     """The absolute path, so that a later change of working folder does no harm."""
-    path = os.path.expanduser(address.removeprefix("file://"))
-    return os.path.abspath(path).replace(os.sep, "/")
+    return os.path.abspath(os.path.expanduser(address)).replace(os.sep, "/")
 
 
 def is_delta(store: Store, path: str) -> bool:
@@ -128,15 +140,17 @@ def data_files(store: Store, paths: Sequence[str]) -> tuple[formats.Format, list
         file.path for file in listed if not file.size and formats.format_by_name(file.path)
     ]:
         warnings.warn(f"Left out {len(empty)} file(s) of 0 bytes: {empty[0]!r}.", stacklevel=2)
-    examples: dict[formats.Format, str] = {}
-    for file in files:
-        name = store.name(file.path)
+
+    def format_of(path: str) -> formats.Format:
         # In a lake the names will do: the Parquet reader checks each file's bytes anyway.
-        trusted = len(files) > 1 and formats.format_by_name(name) == "parquet"
-        kind = "parquet" if trusted else formats.format_of(name, store.start(file.path))
-        examples.setdefault(kind, name)
+        if len(files) > 1 and formats.format_by_name(path) == "parquet":
+            return "parquet"
+        return formats.format_of(store.name(path), store.start(path))
+
+    kept = [file.path for file in files]
+    examples = dict(zip(store.map(format_of, kept), kept, strict=True))
     if len(examples) > 1 or ("duckdb" in examples and len(files) > 1):
-        shown = " and ".join(map(repr, examples.values()))
+        shown = " and ".join(repr(store.name(path)) for path in examples.values())
         raise DataError(
             f"The files are not all Parquet or all CSV: {shown}. "
             "Pick the ones to read with a glob, such as 'folder/**/*.parquet'."
@@ -187,27 +201,25 @@ def _is_data(info: FileInfo, folder: str) -> bool:
 def _refuse_table_formats(store: Store, files: Sequence[FileInfo]) -> None:
     """These keep deleted and overwritten rows in their Parquet files."""
     parents = {PurePosixPath(file.path).parent for file in files}
-    folders = {str(folder) for parent in parents for folder in (parent, *parent.parents)}
+    above = {folder for parent in parents for folder in (parent, *parent.parents)}
     # A table's top folder is never one of its partitions.
-    for folder in sorted(name for name in folders - {"."} if "=" not in name.rpartition("/")[2]):
-        for marker, what, way_out in [
-            ("_delta_log", "a Delta", "Pass that folder itself, and filter the table"),
-            (".hoodie", "a Hudi", "Pass an Ibis table on Spark or Trino"),
-            ("metadata", "an Iceberg", "Pass an Ibis table on Spark or Trino"),
-        ]:
-            if _is_marked(store, f"{folder.rstrip('/')}/{marker}"):
-                raise DataError(
-                    f"{store.name(folder)!r} is {what} table, whose files also hold deleted and "
-                    f"overwritten rows. {way_out}."
-                )
+    folders = [str(folder) for folder in above if folder.name and "=" not in folder.name]
+    kinds = store.map(lambda folder: _table_format(store, folder), folders)
+    for folder, kind in zip(folders, kinds, strict=True):
+        if kind:
+            way_out = "that folder itself" if kind == "Delta" else "an Ibis table on Spark or Trino"
+            raise DataError(
+                f"{store.name(folder)!r} is a table in {kind} format, whose files also hold "
+                f"deleted and overwritten rows. Pass {way_out}."
+            )
 
 
-def _is_marked(store: Store, marker: str) -> bool:
-    try:
-        if store.info(marker).type != FileType.Directory:
-            return False
-        return not marker.endswith("/metadata") or any(
-            file.path.endswith(".metadata.json") for file in store.children(marker)
-        )
-    except DataError:  # Folders above the data may be closed to this user.
-        return False
+def _table_format(store: Store, folder: str) -> str | None:
+    with suppress(DataError):  # Folders above the data may be closed to this user.
+        if is_delta(store, folder):
+            return "Delta"
+        if store.children(f"{folder}/.hoodie"):
+            return "Hudi"
+        if any(".metadata.json" in file.path for file in store.children(f"{folder}/metadata")):
+            return "Iceberg"
+    return None

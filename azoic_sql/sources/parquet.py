@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from glob import escape
 from operator import and_
 from typing import NamedTuple
+from uuid import uuid4
 
 import ibis
 import pyarrow as pa
@@ -20,8 +20,6 @@ from azoic_sql.sources import declared
 from azoic_sql.sources.files import Store
 from azoic_sql.sources.partitions import Partition, find_partitions, keys_of
 from azoic_sql.sources.view import Column, Refused, aliased, choose, literals, publish, quoted, slot
-
-_PARALLEL_REQUESTS = 16
 
 
 class _Held(NamedTuple):
@@ -44,7 +42,7 @@ def open_parquet(
 ) -> ibis.Table:
     """One scan for each layout. DuckDB alone would round every file to the first one's types."""
     states = store.states(paths)
-    schemas = _schemas(store, paths)
+    schemas = dict(zip(paths, store.map(lambda path: _schema(store, path), paths), strict=True))
     partitions = find_partitions(paths)
     alike: dict[object, list[str]] = {}
     for path, schema in schemas.items():
@@ -95,18 +93,9 @@ def _schema(store: Store, path: str) -> pa.Schema:
             ) from None
 
 
-def _schemas(store: Store, paths: list[str]) -> dict[str, pa.Schema]:
-    if not store.prefix:
-        return {path: _schema(store, path) for path in paths}
-    with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
-        return dict(zip(paths, pool.map(lambda path: _schema(store, path), paths), strict=True))
-
-
-def _layout(schema: pa.Schema) -> str:
+def _layout(schema: pa.Schema) -> bytes:
     """Equal for files that can share a scan."""
-    return schema.to_string(
-        truncate_metadata=False, show_schema_metadata=False, element_size_limit=2**30
-    )
+    return schema.remove_metadata().serialize().to_pybytes()
 
 
 def _scan(
@@ -121,7 +110,7 @@ def _scan(
     added = {key: partitions[key] for key in keys if fold(key) not in own}
     fields = [*schema, *(pa.field(key, part.arrow_type) for key, part in added.items())]
     if store.prefix:
-        name = f"files_{abs(hash(paths[0]))}"
+        name = f"files_{uuid4().hex}"
         backend.con.register(name, _dataset(store, paths, pa.schema(fields), added))
         held = [_Held(field, slot(at)) for at, field in enumerate(fields)]
         return _Group(paths, aliased(name, len(fields)), held)

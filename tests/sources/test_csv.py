@@ -22,7 +22,7 @@ def column(save, fetch):
 @pytest.fixture
 def in_place(monkeypatch):
     """Treat every file as large."""
-    monkeypatch.setattr(text, "IN_PLACE_BYTES", 0)
+    monkeypatch.setattr(text, "LARGE_BYTES", 0)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def in_place(monkeypatch):
         (["0x10", "7"], ["0x10", "7"]),
         (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
         (["9007199254740993", "n/a"], [9007199254740993, None]),
-        (["1.5", "NaN", "inf"], [1.5, None, float("inf")]),
+        (["1.5", "NULL", "inf"], [1.5, None, float("inf")]),
         (["12.500", "0.5"], [12.5, 0.5]),
         (["12.500", "1.000.000"], [12500, 1e6]),
         (["12,34,567.5", "1"], [1234567.5, 1]),
@@ -43,6 +43,7 @@ def in_place(monkeypatch):
         (["€5", "$5", "€6"], ["€5", "$5", "€6"]),
         (["5%", "7%", "9"], ["5%", "7%", "9"]),
         (["None", "Basic", "NA"], ["None", "Basic", None]),
+        (["YES", "NO", "NA"], ["YES", "NO", None]),
         (["18-25", "26-35"], ["18-25", "26-35"]),
         (["", ""], [None, None]),
         (["01/01/2024", "02/02/2024"], [date(2024, 1, 1), date(2024, 2, 2)]),
@@ -67,7 +68,7 @@ def test_cells_take_the_type_that_all_of_them_have(column, cells, values):
         (["01/02/24"], "date_format", {"date_format": "%d/%m/%y"}, [date(2024, 2, 1)]),
         (["01.11.10"], "date_format", {"text_columns": "X"}, ["01.11.10"]),
         (["EU", "NA"], "'NA' may be", {"missing": [""]}, ["EU", "NA"]),
-        (["EU", "NA"], "'NA' may be", {"missing": "NA"}, ["EU", None]),
+        (["ZA", "NA"], "'NA' may be", {"missing": "NA"}, ["ZA", None]),
         (["2024-01-31", "?"], "'\\?'", {"missing": ["?"]}, [date(2024, 1, 31), None]),
     ],
 )

@@ -130,11 +130,15 @@ REFUSED = {
     "subtotals": (
         HEADER + "".join(ROWS[:2]) + "Subtotal,,,,1.5,12500\n" + "".join(ROWS[2:])
         + "Subtotal,,,,1.375,1001214.06\n" + TOTAL,
-        "3 rows such as 'Total' that add up",
+        "rows such as 'Total' that seem to add up",
         None,
     ),
+    "one subtotal": (CLEAN.replace("105,", "Total,,,,1.5,12500\n105,"), "seem to add up", None),
+    "a row with another separator": (CLEAN + "9;2024-01-01;Far north east;4;1;0\n", "Line 7", None),
     "no header": (BODY, "no header.*line 1", None),
-    "later rows are wider": (HEADER + ROWS[0] + "".join(r[:-1] + ",9\n" for r in ROWS[1:]), "Line 3.*more cells", None),
+    "later rows are wider": (
+        HEADER + ROWS[0] + "".join(ROWS[1:]).replace("\n", ",9\n"), "Line 3.*more cells", None
+    ),
     "unquoted thousands": ("Title\n" + CLEAN.replace("12500", "12,500"), "Line 4.*quotes", None),
     "cut short": (CLEAN[:-20], "Line 6.*fewer cells", None),
     "open quote": (CLEAN.replace("Liège", '"Liège', 1), "Line 2.*quote", None),

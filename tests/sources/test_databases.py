@@ -44,7 +44,7 @@ def test_the_table_must_be_named_unless_it_is_the_only_one(database):
 
 
 def test_a_file_that_this_process_is_writing(database):
-    with duckdb.connect(database), pytest.raises(DataError, match="is locked.*Close it"):
+    with duckdb.connect(database), pytest.raises(DataError, match=r"is locked.*Close it"):
         read(database, table="data")
 
 
@@ -53,7 +53,7 @@ def test_a_file_that_another_process_is_writing(database):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script, database], **pipes) as writer:
         writer.stdout.readline()
-        with pytest.raises(DataError, match="is locked.*Close it"):
+        with pytest.raises(DataError, match=r"is locked.*Close it"):
             read(database, table="data")
         writer.communicate(b"\n")
 
@@ -76,6 +76,8 @@ def whole_story(error):
         ("postgres://ann:hunter2@db/book", {}, None, "Say which table of postgres://db/book"),
         ("postgres://ann:hunter2/x@db/book", {"table": "t"}, None, "percent-encoded"),
         ("postgres://ann:hunter2@db/book", {"threads": 1}, None, "threads cannot be set"),
+        ("jdbc:postgresql://ann:hunter2@db/book", {}, None, "Cannot read jdbc:postgres"),
+        ("host=db password=hunter2", {}, None, "no file or folder"),
         ("gs://ann:hunter2@bucket/lake", {}, None, "Cannot read gs://"),
         ("s3://ann:hunter2@bucket/lake", {}, None, "AWS_SECRET_ACCESS_KEY"),
         ("postgresql://ann:hunter2@db/b", {"table": "t"}, ImportError(), '".[postgres]"'),
@@ -87,7 +89,7 @@ def test_no_refusal_shows_the_password(monkeypatch, url, options, failure, messa
         raise failure
 
     monkeypatch.setattr(ibis, "connect", connect)
-    with pytest.raises((UsageError, QueryError)) as caught:
+    with pytest.raises((DataError, UsageError, QueryError)) as caught:
         read(url, **options)
     assert message in whole_story(caught.value)
     assert "hunter" not in whole_story(caught.value)

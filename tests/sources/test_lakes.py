@@ -64,7 +64,7 @@ def test_a_column_absent_from_some_files_is_missing_there(part, fetch, tmp_path)
     part("a.parquet", y=[1], s=[1])
     part("b.parquet", y=[2], s=[2], new=[7.0])
     assert fetch(read(tmp_path).order_by("y"))["new"] == [None, 7]
-    with pytest.raises(DataError, match="1 of 2.*'new'"):
+    with pytest.raises(DataError, match=r"1 of 2.*'new'"):
         az.gini(tmp_path, "y", "new")
     with pytest.raises(DataError, match="Did you mean 'new'"):
         open_table(tmp_path, ["y", "neww"])
@@ -206,14 +206,14 @@ def test_a_mixed_or_empty_folder_is_refused(part, save, tmp_path):
         read(tmp_path / "*.parquet")
     part("a.parquet", y=[1])
     save("y\n1\n", "a.csv")
-    with pytest.raises(DataError, match="not all Parquet or all CSV.*glob"):
+    with pytest.raises(DataError, match=r"not all Parquet or all CSV.*glob"):
         read(tmp_path)
 
 
 def test_iceberg_is_not_read_as_plain_files(part, save, tmp_path):
     part("data/a.parquet", y=[1])
     save("{}", "metadata/v1.metadata.json")
-    with pytest.raises(DataError, match="an Iceberg table"):
+    with pytest.raises(DataError, match="in Iceberg format"):
         read(tmp_path)
 
 
@@ -235,7 +235,7 @@ def test_delta_is_read_at_its_current_version(delta, fetch):
 
 @pytest.mark.parametrize("inside", ["m=01", "**/*.parquet", ".."])
 def test_a_delta_tables_files_are_not_read_as_a_lake(delta, inside):
-    with pytest.raises(DataError, match="my delta' is a Delta table"):
+    with pytest.raises(DataError, match="my delta' is a table in Delta format"):
         read(delta / inside)
 
 

@@ -61,7 +61,7 @@ def test_an_unread_format_says_what_to_save_it_as(save, name, content, message):
 def test_a_zip_under_another_name(tmp_path):
     with zipfile.ZipFile(tmp_path / "book.csv", "w") as archive:
         archive.writestr("book.csv", "y\n1\n")
-    with pytest.raises(DataError, match="zip archive.*Unpack"):
+    with pytest.raises(DataError, match=r"zip archive.*Unpack"):
         read(tmp_path / "book.csv")
 
 

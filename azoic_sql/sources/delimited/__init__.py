@@ -1,5 +1,6 @@
 """CSV files as people save them: decode, find the header, parse once, then type each column."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ from azoic_sql.names import fold, match_column
 from azoic_sql.sources.delimited.cells import load_cells
 from azoic_sql.sources.delimited.layout import is_numeric
 from azoic_sql.sources.delimited.options import CsvOptions
-from azoic_sql.sources.delimited.text import TextFile, prepare
+from azoic_sql.sources.delimited.text import LARGE_BYTES, TextFile, prepare
 from azoic_sql.sources.delimited.totals import remove_totals
 from azoic_sql.sources.delimited.values import TextColumn, as_number, decimal_marks
 from azoic_sql.sources.files import Store
@@ -34,50 +35,50 @@ def open_csv(
 ) -> ibis.Table:
     """The wanted columns, typed and stored in the database, so that later passes parse nothing."""
     paths = [file.path for file in listed]
+    # This optimiser would run the slow branches of our CASEs for every cell.
+    run(backend.con, "SET disabled_optimizers = 'common_subexpressions'")
     with TemporaryDirectory(prefix="azoic_sql-", dir=temp_directory) as scratch:
-        files = [
-            prepare(store, file, Path(scratch, f"{at}.csv"), options)
-            for at, file in enumerate(listed)
-        ]
+        files = store.map(
+            lambda at: prepare(store, listed[at], Path(scratch, f"{at}.csv"), options),
+            range(len(listed)),
+        )
         names = _all_names(files)
         partitions = {
-            key: partition
+            key: partition.by_position(paths, "file")
             for key, partition in find_partitions(paths).items()
             if fold(key) not in map(fold, names)
         }
         chosen = _choose([*names, *partitions], wanted, files[0])
-        used = [at for at in chosen.values() if isinstance(at, int) and at < len(names)]
+        as_text = {match_column(name, names) for name in options.text_columns or ()}
         decimal = options.decimal or _proved_decimal(files)
-        numeric = _number_columns(files[0])
-        # A totals row is known by its sums, so some number column is parsed even if none is used.
-        summed = [at for at in numeric if at in used][:8] or numeric[:8]
+        used = [at for at in chosen.values() if isinstance(at, int) and at < len(names)]
+        summed = _columns_to_sum(files[0], used, sum(file.size for file in listed))
         load_cells(backend, files, names, sorted({*used, *summed}))
     if store.states(paths) != [(file.size, file.mtime_ns) for file in listed]:
-        raise DataError(
-            "The files changed while they were being read. Try again once they are written."
-        )
+        raise DataError("The files changed while they were being read. Repeat the call.")
     numbers = [as_number(slot(at), decimal or ".") for at in summed]
     remove_totals(backend, files, numbers, options.totals_row)
 
-    as_text = {
-        fold(match_column(name, [*names, *partitions])) for name in options.text_columns or ()
-    }
-    columns: dict[str, Column] = {}
-    stored = ["true AS present"]  # A table needs a column, even if every one is refused.
-    for name, at in chosen.items():
+    def typed(name: str, at: int | Refused) -> Column:
         if isinstance(at, Refused):
-            column: Column = at
-        elif at >= len(names):
-            column = partitions[name].by_position(paths, "file")
-        else:
-            cells = TextColumn(backend, name, slot(at), options, decimal)
-            column = cells.labels() if fold(name) in as_text else cells.typed()
-        columns[name] = column if isinstance(column, Refused) else slot(len(stored))
-        if not isinstance(column, Refused):
-            stored.append(f"{column} AS {columns[name]}")
-    run(backend.con, f"CREATE TABLE parsed AS SELECT {', '.join(stored)} FROM cells")
-    run(backend.con, "DROP TABLE cells")
+            return at
+        if at >= len(names):
+            return list(partitions.values())[at - len(names)]
+        cells = TextColumn(backend, name, slot(at), options, decimal)
+        return cells.labels() if names[at] in as_text else cells.typed()
+
+    columns = _store(backend, {name: typed(name, at) for name, at in chosen.items()})
+    run(backend.con, "RESET disabled_optimizers")
     return publish(backend, columns, "parsed", wanted)
+
+
+def _store(backend: Embedded, columns: dict[str, Column]) -> dict[str, Column]:
+    """Replace the table `cells` with `parsed`, and say where each column is in that."""
+    slots = {name: slot(at) for at, name in enumerate(columns) if isinstance(columns[name], str)}
+    selected = ", ".join(f"{columns[name]} AS {slots[name]}" for name in slots)
+    run(backend.con, f"CREATE TABLE parsed AS SELECT {selected or 1} FROM cells")
+    run(backend.con, "DROP TABLE cells")
+    return {**columns, **slots}
 
 
 def _all_names(files: Sequence[TextFile]) -> list[str]:
@@ -86,9 +87,7 @@ def _all_names(files: Sequence[TextFile]) -> list[str]:
     for file in files:
         own = [fold(name) for name in file.layout.names if name]
         if file.layout.names != files[0].layout.names and len(set(own)) < len(own):
-            raise DataError(
-                f"{file.name!r} repeats a column name, so the files cannot be lined up."
-            )
+            raise DataError(f"{file.name!r} repeats a column name, so it cannot join the others.")
         known = set(map(fold, names))
         names += [name for name in file.layout.names if fold(name) not in known]
     return names
@@ -122,15 +121,20 @@ def _proved_decimal(files: Sequence[TextFile]) -> str | None:
         proved |= dict.fromkeys(marks, file.name)
     if len(proved) == 2:
         raise DataError(
-            f"{proved['.']!r} has decimal points and {proved[',']!r} decimal commas. Save them alike."
+            f"{proved['.']!r} has decimal points and {proved[',']!r} decimal commas. "
+            "Save them alike."
         )
     return next(iter(proved), None)
 
 
-def _number_columns(file: TextFile) -> list[int]:
-    rows = file.layout.sample[:50]
-    return [
+def _columns_to_sum(file: TextFile, used: Sequence[int], size: int) -> list[int]:
+    """A totals row is known by its sums. In a large file, those of the used columns must do."""
+    amounts = [
         at
         for at in range(len(file.layout.names))
-        if any(row[at:] and is_numeric(row[at]) for row in rows)
+        if any(
+            is_numeric(cell) and not re.search(r"\d[-/:]", cell) for cell in file.layout.column(at)
+        )
     ]
+    parsed_anyway = [at for at in amounts if at in used]
+    return parsed_anyway if parsed_anyway and size >= LARGE_BYTES else amounts

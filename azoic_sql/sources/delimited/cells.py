@@ -16,8 +16,8 @@ from azoic_sql.sources.view import literal, literals, slot
 #: A lone cell that is plainly no row: a comment, a rule, "(300 rows)", "Source: x", a sentence.
 _NOTE = r"^#|^```|^[-=*_\s\x1a]*$|^\(\d+ \w+|^[^\d\s][^:]*: |[^\d\s]{2} \S+ \S"
 _TOTAL = (
-    r"(?i)^((grand |sub-? ?)?(totals?|totaal|totale)( .*)?|.* total|sum|summe|gesamt\w*|somme"
-    r"|all|average|mean):?$"
+    r"(?i)^ *((grand |sub-? ?)?(totals?|totaal|totale)( .*)?|.* total|sum|summe|gesamt\w*|somme"
+    r"|all|average|mean):? *$"
 )
 #: DuckDB records no more malformed lines than this, so reaching it is an error in itself.
 _MOST_REJECTS = 10_000
@@ -66,17 +66,14 @@ def _insert(
         cells[at] if same and at < len(cells) else by_name.get(fold(names[at]), "NULL")
         for at in used
     ]
-    first = f"coalesce({', '.join(cells)})"
     filled = " + ".join(f"({cell} IS NOT NULL)::INT" for cell in raw)
-    worded = [
-        cell
-        for at, cell in enumerate(cells)
-        if any(row[at:] and row[at] and not is_numeric(row[at]) for row in layout.sample[:50])
-    ]
+    worded = [cell for at, cell in enumerate(raw) if not all(map(is_numeric, layout.column(at)))]
+    # Most rows start with a number, or with one of the worded columns.
     labels = " ".join(
-        f"WHEN regexp_matches({cell}, {literal(_TOTAL)}) THEN {cell}" for cell in [first, *worded]
+        f"WHEN {test} regexp_matches({cell}, {literal(_TOTAL)}) THEN trim({cell})"
+        for test, cell in [("lead >= 'A' AND", "lead"), *(("", cell) for cell in worded)]
     )
-    note = f"{filled} = 1 AND regexp_matches({first}, {literal(_NOTE)})" if raw[1:] else "false"
+    note = f"filled = 1 AND regexp_matches(lead, {literal(_NOTE)})" if raw[1:] else "false"
     # Files that were joined end to end repeat their header.
     header = " AND ".join(
         f"coalesce({cell}, '') = {literal(name)}"
@@ -84,14 +81,17 @@ def _insert(
     )
     return f"""
         INSERT INTO cells
-        SELECT {members}[file_index::BIGINT + 1], {filled}, CASE {labels} END,
+        SELECT {members}[file_index::BIGINT + 1], filled, CASE {labels} END,
             CASE WHEN {note} THEN true ELSE false END {"".join(f", {cell}" for cell in picked)}
-        FROM read_csv([{literals(escape(files[at].path) for at in members)}],
-            columns={{{", ".join(f"{cell}: 'VARCHAR'" for cell in raw)}}},
-            delim={literal(layout.delimiter)}, quote='"', escape='"', header=true,
-            auto_detect=false, hive_partitioning=false, compression='none',
-            store_rejects=true, rejects_limit={_MOST_REJECTS})
-        WHERE CASE WHEN {header} THEN false ELSE {first} IS NOT NULL END"""
+        FROM (
+            SELECT *, file_index, {filled} AS filled, coalesce({", ".join(cells)}) AS lead
+            FROM read_csv([{literals(escape(files[at].path) for at in members)}],
+                columns={{{", ".join(f"{cell}: 'VARCHAR'" for cell in raw)}}},
+                delim={literal(layout.delimiter)}, quote='"', escape='"', header=true,
+                auto_detect=false, hive_partitioning=false, compression='none',
+                store_rejects=true, rejects_limit={_MOST_REJECTS}))
+        WHERE CASE WHEN lead = {literal(next(filter(None, layout.names)))} THEN NOT ({header})
+            ELSE lead IS NOT NULL END"""
 
 
 def _trimmed(cell: str) -> str:
@@ -116,7 +116,9 @@ def _refuse_malformed_rows(backend: Embedded, files: Sequence[TextFile]) -> None
         file, text, fault = by_path[row["file_path"]], row["csv_line"].strip("\r\n"), row["fault"]
         layout, line = file.layout, row["line"] + file.layout.header_end - 1
         lone = text.strip(layout.delimiter + " ")
-        remark = re.search(_NOTE, lone) and (layout.delimiter not in lone or lone[0] == "#")
+        # A line with any separator in it may be a row that was saved another way.
+        separated = set(lone.strip()) & {layout.delimiter, *";|\t"}
+        remark = lone.startswith("# ") or (re.search(_NOTE, lone) and not separated)
         if fault == "MISSING COLUMNS" and remark and count < _MOST_REJECTS:
             continue
         if fault in ("INVALID ENCODING", "INVALID UNICODE"):

@@ -26,6 +26,10 @@ class Layout(NamedTuple):
     #: The first rows below the header.
     sample: list[list[str]]
 
+    def column(self, position: int) -> list[str]:
+        """The first few cells of a column that are not blank."""
+        return [row[position] for row in self.sample[:50] if any(row[position : position + 1])]
+
     def regularity(self) -> float:
         """The share of rows as wide as the header, which is high only for the true separator."""
         width = len(self.names)

@@ -16,7 +16,7 @@ from azoic_sql.sources.files import Store
 from azoic_sql.sources.formats import COMPRESSIONS
 
 #: From this size, a file that needs no decoding is not copied.
-IN_PLACE_BYTES = 32 * 2**20
+LARGE_BYTES = 32 * 2**20
 _SAMPLE_LINES = 500
 _BOMS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -53,7 +53,7 @@ def prepare(store: Store, file: FileInfo, copy: Path, options: CsvOptions) -> Te
             layout = find_layout(lines, name, options)
             plain = not (store.prefix or compression or options.encoding) and "utf-8" in encoding
             regular = layout.header_end == 1 and text.newlines in ("\n", "\r\n")
-            if plain and regular and file.size >= IN_PLACE_BYTES:
+            if plain and regular and file.size >= LARGE_BYTES:
                 return TextFile(name, file.path, layout)
             with copy.open("w", encoding="utf-8", newline="\n") as decoded:
                 decoded.write(layout.delimiter.join("x" * len(layout.names)) + "\n")

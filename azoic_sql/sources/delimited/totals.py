@@ -1,8 +1,10 @@
 """A totals row would count every claim twice. Leave it out when that is proved; else ask."""
 
+import re
 from collections.abc import Sequence
-from math import isclose
-from typing import Any
+from itertools import groupby
+from math import isclose, isfinite
+from typing import NamedTuple
 
 from azoic_sql.engine.duck import run
 from azoic_sql.engine.embedded import Embedded
@@ -10,73 +12,98 @@ from azoic_sql.errors import DataError
 from azoic_sql.sources.delimited.options import option
 from azoic_sql.sources.delimited.text import TextFile
 
-_LAST_ROWS = "SELECT file, max(rowid) AS last FROM cells GROUP BY file"
+_LAST_ROWS = "SELECT max(rowid) FROM cells GROUP BY file"
+_NAN = "'NaN'::DOUBLE"
+
+
+class _Rows(NamedTuple):
+    """Rows of one file that are alike in being labelled as a total, and in being the last."""
+
+    file: int
+    is_last: bool
+    label: str | None
+    size: int
+    first: int
+    fewest_filled: int
+    most_filled: int
+    sums: list[float]
+    nonzero: list[int]
 
 
 def remove_totals(
     backend: Embedded, files: Sequence[TextFile], numbers: Sequence[str], totals_row: bool | None
 ) -> None:
-    """`numbers` is SQL for the values of each number column in the table `cells`."""
+    """`numbers` is SQL for the values of some number columns of the table `cells`."""
     if totals_row is None:
-        found = [_totals_row(files[row["file"]], row) for row in _evidence(backend, numbers)]
-        if rows := [row for row in found if row is not None]:
-            run(backend.con, f"DELETE FROM cells WHERE rowid IN (SELECT unnest({rows}))")
+        by_file = groupby(_summarise(backend, numbers), key=lambda rows: rows.file)
+        found = [_totals_row(files[file].name, list(parts)) for file, parts in by_file]
+        if positions := [position for position in found if position is not None]:
+            run(backend.con, f"DELETE FROM cells WHERE rowid IN (SELECT unnest({positions}))")
     elif totals_row:
-        run(backend.con, f"DELETE FROM cells WHERE rowid IN (SELECT last FROM ({_LAST_ROWS}))")
+        run(backend.con, f"DELETE FROM cells WHERE rowid IN ({_LAST_ROWS})")
 
 
-def _evidence(backend: Embedded, numbers: Sequence[str]) -> list[dict[str, Any]]:
-    values = "".join(f", {sql} AS v{at}" for at, sql in enumerate(numbers))
-    sums = ", ".join(
-        f"[sum(v{at}), sum(v{at}) FILTER (label IS NOT NULL), sum(v{at}) FILTER (position = last), "
-        f"count(nullif(v{at}, 0))]"
-        for at in range(len(numbers))
-    )
-    return run(
+def _summarise(backend: Embedded, numbers: Sequence[str]) -> list[_Rows]:
+    values = [f"v{at}" for at in range(len(numbers))]
+    summary = run(
         backend.con,
         f"""
-        SELECT file, count(*) AS rows, count(label) AS labelled, max(label) AS label,
-            min(position) FILTER (label IS NOT NULL) AS first_labelled, max(position) AS last_row,
-            max(filled) FILTER (position = last) < min(filled) FILTER (position < last) AS sparse,
-            [{sums}]::DOUBLE[][] AS sums
-        FROM (SELECT file, filled, label, rowid AS position {values} FROM cells)
-        JOIN ({_LAST_ROWS}) USING (file) GROUP BY file ORDER BY file""",
-    ).to_pylist()
+        SELECT file, position IN ({_LAST_ROWS}) AS is_last, max(label) AS label, count(*) AS size,
+            min(position) AS first, min(filled) AS fewest_filled, max(filled) AS most_filled,
+            [{", ".join(f"coalesce(sum(nullif({value}, {_NAN})), 0)" for value in values)}] AS sums,
+            [{", ".join(f"count(nullif({value}, 0))" for value in values)}] AS nonzero
+        FROM (SELECT {", ".join(["file", "filled", "label", "rowid", *numbers])} FROM cells)
+            AS parsed({", ".join(["file", "filled", "label", "position", *values])})
+        GROUP BY file, is_last, parsed.label IS NULL ORDER BY file, is_last""",
+    )
+    return [_Rows(**rows) for rows in summary.to_pylist()]
 
 
-def _totals_row(file: TextFile, seen: dict[str, Any]) -> int | None:
+def _totals_row(name: str, parts: list[_Rows]) -> int | None:
     """The row that is both labelled as a total and equal to one. One sign alone is an error."""
     keep = f"if every row is data, pass {option('totals_row', False)}"
-    labelled, label = seen["labelled"], seen["label"]
-    sums = [[value or 0.0 for value in column] for column in seen["sums"]]
-    # Subtotals at one or two levels, with a grand total, add up to a multiple of the data.
-    adds_up = any(
-        _equal(marked, times * (whole - marked))
-        for whole, marked, _, _ in sums
-        for times in (1, 2, 3)
-    )
-    if labelled == 1 and seen["rows"] > 2 and any(_equal(m, whole - m) for whole, m, _, _ in sums):
-        return seen["first_labelled"]
-    if labelled > 1 and adds_up:
+    *above, last = parts
+    labelled = [rows for rows in parts if rows.label]
+    plain = [rows for rows in parts if not rows.label]
+    size = sum(rows.size for rows in labelled)
+    if size == 1 and sum(rows.size for rows in plain) > 1 and _adding_up(labelled, plain):
+        return labelled[0].first
+    at_end = last.label and last.first - labelled[0].first < size <= 3
+    if labelled and plain and not at_end and _are_subtotals(labelled, plain):
         raise DataError(
-            f"{file.name!r} has {labelled} rows such as {label!r} that add up the others. "
+            f"{name!r} has rows such as {labelled[-1].label!r} that seem to add up others. "
             f"Delete the subtotals and totals or, {keep}."
         )
-    matches = [terms for whole, _, last, terms in sums if terms > 2 and _equal(last, whole - last)]
-    if 0 < labelled <= 3 and seen["last_row"] - seen["first_labelled"] < labelled < seen["rows"]:
-        sign = f"is labelled {label!r}, but was not found to be the sum of the rows above"
-    elif matches and (
-        seen["sparse"] or max(matches) > 10 or (len(matches) > 1 and max(matches) > 4)
-    ):
+    # In a few rows of small whole numbers, the last may be their sum by chance.
+    terms = [sum(rows.nonzero[at] for rows in above) for at in _adding_up([last], above)]
+    sparse = all(last.fewest_filled < rows.fewest_filled for rows in above)
+    if plain and at_end:
+        sign = f"is labelled {last.label!r}, but is not the sum of the rows above"
+    elif sum(count for count in terms if count > 1) >= (2 if sparse else 8):
         sign = "holds the sum of the rows above"
     else:
         return None
     raise DataError(
-        f"The last row of {file.name!r} {sign}. To leave it out, pass "
-        f"{option('totals_row', True)}; {keep}."
+        f"The last row of {name!r} {sign}. To leave it out, pass {option('totals_row', True)}; "
+        f"{keep}."
     )
 
 
-def _equal(total: float, parts: float) -> bool:
-    """Equal but for rounding: a sheet adds up more digits than it saves."""
-    return total != 0 and abs(total) != float("inf") and isclose(total, parts, rel_tol=1e-4)
+def _are_subtotals(labelled: list[_Rows], plain: list[_Rows]) -> bool:
+    """As against rows of a level that is called "Total" or "Average"."""
+    return (
+        any(re.match("(?i)sub|grand", rows.label or "") for rows in labelled)
+        or max(rows.most_filled for rows in labelled) < max(rows.most_filled for rows in plain)
+        # Subtotals at one or two levels, with a grand total, add up to a multiple of the data.
+        or any(_adding_up(labelled, plain, times) for times in (1, 2, 3))
+    )
+
+
+def _adding_up(totals: list[_Rows], data: list[_Rows], times: int = 1) -> list[int]:
+    """The columns in which `totals` add up `data`. A sheet adds more digits than it saves."""
+    matching = []
+    for at in range(len(totals[0].sums)):
+        total, parts = (sum(rows.sums[at] for rows in some) for some in (totals, data))
+        if total and isfinite(total) and isclose(total, times * parts, rel_tol=1e-4):
+            matching.append(at)
+    return matching

@@ -103,14 +103,21 @@ class TextColumn:
         text = f"nfc_normalize({self.cell})"
         if self.options.missing is not None:
             return text
-        codes = self._fits(f"nullif(regexp_full_match({self.cell}, '[A-Z]{{2,5}}'), false)")
-        if codes and len(run(self.backend.con, f"FROM cells WHERE {self.cell} = 'NA' LIMIT 1")):
+        if self._na_may_be_a_code():
             return Refused(
                 f"In column {self.name!r}, 'NA' may be a missing value or a code like the others. "
                 f"Pass {option('missing', ['NA'])} if it is missing, or {option('missing', [''])} "
                 "if only empty cells are."
             )
         return f"CASE WHEN {self.cell} NOT IN ({literals(_MISSING)}) THEN {text} END"
+
+    def _na_may_be_a_code(self) -> bool:
+        """NA is also Namibia, Naples and North America."""
+        if not run(self.backend.con, f"SELECT 1 FROM cells WHERE {self.cell} = 'NA' LIMIT 1"):
+            return False
+        if self._cells(f"{self.cell} IN ('EU', 'EMEA', 'APAC', 'LATAM')"):
+            return True
+        return not self._cells(f"NOT regexp_full_match({self.cell}, '[A-Z][A-Z]')")
 
     def _numbers(self, sample: Sequence[str]) -> Column:
         cell = self.cell
@@ -134,7 +141,7 @@ class TextColumn:
                 )
             fitting = [likely]
         if fitting:
-            return f"nullif({readings[fitting[0]]}, 'NaN'::DOUBLE)"
+            return readings[fitting[0]]
         # Stray text. The good cells are spelled plainly, so that an error names only the bad ones.
         reading, labels = as_number(cell, likely or "."), self.labels()
         respelled = (
