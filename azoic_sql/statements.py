@@ -29,8 +29,8 @@ def to_sql(function: Callable[..., Any], table: ir.Table, dialect: str, **argume
     name = ENGINES[dialect]
     result = build_for(DIALECTS[name], function, (table,), arguments)
     # Ibis's Spark compiler reads an option that exists only once pyspark has been imported.
-    with ibis.options({"pyspark": ibis.options.pyspark or _SparkOptions()}):
-        return str(ibis.to_sql(result, dialect=name))
+    ibis.options.pyspark = ibis.options.pyspark or _SparkOptions()
+    return str(ibis.to_sql(result, dialect=name))
 
 
 def where(table: ir.Table, condition: str) -> ir.Table:
