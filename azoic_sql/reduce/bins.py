@@ -60,7 +60,12 @@ def bucketed(ranking: Ranking, edges: ir.Table, *, edge_starts_bucket: bool) -> 
     keys, fineness = ranking.keys, ranking.fineness(4_096)
 
     def on_an_edge(cells: ir.Table) -> ir.Table:
-        return cells.mutate(detail=cells.cell.isin(cell_of(edges.edge, fineness)))
+        # Not isin(): sqlglot hoists the list's UNNEST out of such a subquery for some warehouses.
+        holding = edges.select(
+            cell=cell_of(edges.edge, fineness), holds=ibis.literal(True)
+        ).distinct()
+        marked = ranking.rows.dialect.join(cells, holding, [], ["cell"], how="left")
+        return marked.mutate(detail=marked.holds.notnull())
 
     ranges = ranking.rows.session.keep(ranking.ranges(fineness, on_an_edge))
     markers = edges.select(s=edges.edge.cast(ranges.s.type()), marker=ibis.literal(1, "int64"))
