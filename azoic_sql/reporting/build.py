@@ -52,7 +52,9 @@ def report(
     pos_label: Label | None = None,
     weight_kind: WeightKind | None = None,
     thresholds: Sequence[float] | None = None,
+    feature_psi: bool = False,
     title: str | None = None,
+    source_label: str | None = None,
 ) -> Path:
     """Can a committee sign this model off? Write a validation report as one offline HTML file.
 
@@ -76,7 +78,9 @@ def report(
         pos_label: The value of `y_true` that is the event. Binary only.
         weight_kind: What the weights mean, "frequency" or "sampling". Binary only.
         thresholds: The operating points on the ROC curve; three for each model by default.
+        feature_psi: Give each feature's PSI too, beside that of the predictions.
         title: The report's heading.
+        source_label: What the report calls the data, in place of its path or table name.
 
     Returns:
         The path of the file.
@@ -97,8 +101,8 @@ def report(
     for name, value in (binary_only if task == "pricing" else {"base": base}).items():
         if value is not None:
             raise UsageError(f"{name} does not apply to task={task!r}. Leave it out, or set task.")
-    if freq is not None and periods is None:
-        raise UsageError("freq truncates the dates in periods, so it needs periods too.")
+    if periods is None and (freq or feature_psi):
+        raise UsageError(f"{'freq' if freq else 'feature_psi'} needs periods too.")
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The report is an HTML page: end {path} in .html. Print it for a PDF.")
 
@@ -138,7 +142,7 @@ def report(
                 exclusions.append(Exclusion("No period", missing, (shared.STABILITY, shared.PSI)))
             study = Study(
                 rows,
-                Settings(n_bins, confidence, freq),
+                Settings(n_bins, confidence, freq, feature_psi),
                 amount=amount,
                 weight=weight,
                 models=models,
@@ -163,7 +167,7 @@ def report(
         html = page.render(
             review,
             title=title or f"{'Pricing' if task == 'pricing' else 'Binary'} model validation",
-            source=describe(data),
+            source=source_label or describe(data),
             engine=session.backend.name,
             options=chosen,
             binary=task == "binary",

@@ -154,7 +154,7 @@ def add_stability(review: Review, study: Study, found: Result, levels: pd.DataFr
 
 
 def add_drift(review: Review, study: Study, stability: pd.DataFrame, counts: bool = False) -> None:
-    """The PSI of each prediction and feature, in every period against the first.
+    """The PSI of each prediction, and of features if asked, in every period against the first.
 
     `counts` says that the stability table's exposure is a number of cases.
     """
@@ -174,7 +174,7 @@ def add_drift(review: Review, study: Study, stability: pd.DataFrame, counts: boo
     features = {
         f"{name} (feature)" if name in study.models else name: value
         for name, value in study.features.items()
-        if name != study.period.label
+        if study.settings.feature_psi and name != study.period.label
     }
     tables, drawn = [], []
     statements: list[str] = []

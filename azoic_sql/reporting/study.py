@@ -26,6 +26,7 @@ class Settings:
     n_bins: int
     confidence: float
     freq: str | None
+    feature_psi: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,7 +54,9 @@ def pricing(book, tmp_path_factory):
             periods="year",
             base="today",
             on_invalid="drop",
+            feature_psi=True,
             title=HOSTILE,
+            source_label="postgresql://me:hunter2@db/book",
         )
     assert len(warned) == 1
     return Page(path), ran
@@ -109,6 +111,22 @@ def test_awkward_rows_leave_only_the_exhibits_that_cannot_take_them(pricing, boo
         pair = fit["claims"] / fit["exposure"], fit[row.model]
         assert row.deviance == approx(mean_tweedie_deviance(*pair, **arguments))
         assert row.d2 == approx(d2_tweedie_score(*pair, **arguments))
+
+
+def test_psi_compares_each_period_with_the_first(pricing, book):
+    dated = book[2:].dropna(subset="year")
+    then, now = (
+        part.groupby("zone")["exposure"].sum() / part["exposure"].sum()
+        for _, part in dated.groupby("year")
+    )
+    table = pricing[0].table("Population stability index against 2024")
+    assert list(table["variable"].unique()) == ["flat", "good", "zone"]
+    found = table["psi"][table["variable"] == "zone"].sum()
+    assert found == approx(((now - then) * np.log(now / then)).sum())
+
+
+def test_the_source_is_named_without_its_password(pricing):
+    assert "@db/book" in pricing[0].html and "hunter2" not in pricing[0].html
 
 
 def test_a_thin_segment_is_kept_and_marked(pricing):
