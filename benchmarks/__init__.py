@@ -1,0 +1,1 @@
+"""Timings beside other tools, with the answers checked. Run `python -m benchmarks --help`."""

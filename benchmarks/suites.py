@@ -1,0 +1,234 @@
+"""The cases. Each suite takes a number of rows, and its docstring heads its table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from benchmarks.harness import Case, Data, Entry
+
+PRICING = {"y_true": "claim_amount", "y_pred": "gbm", "sample_weight": "exposure"}
+BINARY = {"y_true": "has_claim", "y_pred": "gbm"}
+PRICING_PAIR = {
+    "y_true": "claim_amount",
+    "pred_a": "gbm",
+    "pred_b": "glm",
+    "sample_weight": "exposure",
+}
+PROBABILITY = BINARY | {"y_pred": "p_gbm"}
+
+#: A usual call of every metric.
+CALLS: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(["gini", "lorenz", "op_ratio", "deviance", "calibration_table"], PRICING),
+    "one_way_table": PRICING | {"feature": "vehicle_value"},
+    "double_lift_table": PRICING_PAIR,
+    "stability_table": PRICING | {"periods": "year"},
+    "actual_vs_predicted_table": PRICING,
+    "loss_ratio_table": PRICING | {"base": "tariff"},
+    "psi_table": {"feature": "gbm", "sample_weight": "exposure"},
+    **dict.fromkeys(["gini_interval", "summary_table"], PRICING),
+    "gini_test": PRICING_PAIR,
+    **dict.fromkeys(["auc_rank", "accuracy_ratio", "roc_points", "pr_points"], PROBABILITY),
+    **dict.fromkeys(["gains_table", "binary_summary", "auc_interval"], PROBABILITY),
+    "threshold_table": PROBABILITY | {"thresholds": [0.02, 0.05, 0.1]},
+    "auc_test": {"y_true": "has_claim", "pred_a": "p_gbm", "pred_b": "p_glm"},
+}
+#: The three kinds of plan, on the columns that every file has.
+CORE = {"gini": PRICING, "auc_rank": BINARY, "calibration_table": PRICING}
+REPORT = PRICING | {
+    "y_pred": ["glm", "gbm"],
+    "features": ["driver_age", "vehicle_age", "vehicle_value", "region", "coverage"],
+    "periods": "year",
+}
+
+#: Each reads a few columns of the portfolio from {}.
+SHAPES = {
+    "a tariff": "SELECT * REPLACE (tariff AS gbm) FROM {}",
+    "logits": "SELECT * REPLACE (ln(p_gbm / (1 - p_gbm)) AS gbm) FROM {}",
+    "probabilities near 1e-6": "SELECT * REPLACE (p_gbm * 2e-5 AS gbm) FROM {}",
+    "99% in one spot": """SELECT * REPLACE (if(policy_id % 100 = 0, gbm, 150 + gbm * 1e-7) AS gbm)
+                          FROM {}""",
+    "two far clusters": "SELECT * REPLACE (gbm * 1e-3 + policy_id % 2 * 1e6 AS gbm) FROM {}",
+    "sorted": "FROM {} ORDER BY gbm",
+    "float32": """SELECT claim_amount::FLOAT AS claim_amount, exposure::FLOAT AS exposure,
+                  has_claim, gbm::FLOAT AS gbm FROM {}""",
+    "half are events": """SELECT * REPLACE (has_claim OR policy_id % 19 < 9 AS has_claim,
+                          claim_amount + if(policy_id % 19 < 9, tariff, 0) AS claim_amount)
+                          FROM {}""",
+    "all are claims": "SELECT * REPLACE (claim_amount + tariff AS claim_amount) FROM {}",
+}  # fmt: skip
+
+AZOIC = {"azoic": "peers.azoic"}
+AUC_PEERS = {
+    "rapidstats": "peers.rapidstats",
+    "scors": "peers.scors",
+    "polars-ds": "peers.polars_ds",
+}
+FLOOR = {"one scan": "obvious.floor"}
+OBVIOUS = {"obvious SQL": "obvious.sql"}
+TOLERANCE = {"tolerance": 1e-4}
+
+
+def case(
+    name: str,
+    data: Data,
+    rivals: dict[str, str],
+    must: float | None = None,
+    aim: float | None = None,
+    *,
+    arguments: dict[str, Any] | None = None,
+    only_ours: dict[str, Any] | None = None,
+    ours: str = "ours.python",
+) -> Case:
+    """The metric that `name` starts with, by us and by each rival, with the same arguments."""
+    metric = name.partition(",")[0]
+    arguments, only_ours = arguments or CALLS[metric], only_ours or {}
+    return Case(
+        name,
+        Entry(ours, metric, data, arguments | only_ours),
+        [Entry(rival, metric, data, arguments, label) for label, rival in rivals.items()],
+        must,
+        aim,
+        tolerance=None if rivals == FLOOR else only_ours.get("tolerance", 0),
+    )
+
+
+def beside(first: Case, other: Case, label: str, **changes: Any) -> Case:
+    """Our entry in one case, against our entry in another."""
+    return replace(first, rivals=[replace(other.ours, label=label)], **changes)
+
+
+def targets(rows: int) -> Iterator[Case]:
+    """From the same Parquet file to the answer, validation included."""
+    data = Data(rows)
+    yield case("gini, distinct scores", data, AZOIC, 3, 5)
+    yield case("gini, a tariff", data, AZOIC, 8, 15, arguments=PRICING | {"y_pred": "tariff"})
+    yield case("gini, tolerance 1e-4", data, AZOIC, 10, 20, only_ours=TOLERANCE)
+    yield case("lorenz", data, AZOIC, 2.5, 5)
+    yield case("stability_table, ten periods", data, AZOIC, 2, 4)
+    for name in ("calibration_table", "double_lift_table", "one_way_table, binned"):
+        yield case(name, data, AZOIC, 8, 15)
+    category = PRICING | {"feature": "region"}
+    for name, arguments in (("op_ratio", PRICING), ("one_way_table, a category", category)):
+        yield case(name, data, FLOOR, 1 / 2.5, 1 / 1.5, arguments=arguments)
+        yield case(name, data, AZOIC, arguments=arguments)
+    yield case("auc_rank", data, AUC_PEERS, 1.2, 2)
+    yield case("auc_rank, tolerance 1e-4", data, AUC_PEERS, 4, 8, only_ours=TOLERANCE)
+    yield case("roc_points", data, {"scikit-learn": "peers.scikit_learn"}, 3, 6)
+
+
+def uncertainty(rows: int) -> Iterator[Case]:
+    """What an interval or a paired test costs, beside its point estimate."""
+    data = Data(rows)
+    for family, point in (("gini", "gini"), ("auc", "auc_rank")):
+        for kind, cost in (("interval", 1.5), ("test", 3)):
+            yield beside(case(f"{family}_{kind}", data, {}, 1 / cost), case(point, data, {}), point)
+
+
+def report(rows: int) -> Iterator[Case]:
+    """The report on two models, five features and ten periods, beside azoic's matching tables."""
+    rivals = {"azoic": "peers.azoic_report"}
+    yield case("report", Data(rows), rivals, 4, 10, arguments=REPORT, ours="ours.report")
+
+
+def macros(rows: int) -> Iterator[Case]:
+    """Each SQL macro beside its Python function."""
+    for name in CALLS:
+        yield case(
+            f"{name}, macro", Data(rows), {"Python": "ours.python"}, 1 / 2, ours="ours.macro"
+        )
+
+
+def shapes(rows: int) -> Iterator[Case]:
+    """Awkward inputs, beside the obvious SQL plan, which does not validate."""
+    variants: dict[str, tuple[Data, dict[str, Any]]] = {
+        "distinct scores": (Data(rows), {}),
+        **{shape: (Data(rows, shape), {}) for shape in [*SHAPES, "2,000 files"]},
+        "20 groups": (Data(rows), {"by": "group_20"}),
+        "10,000 groups": (Data(rows), {"by": "group_10000"}),
+        "five models": (Data(rows), {"y_pred": ["tariff", "glm", "gbm", "p_glm", "p_gbm"]}),
+    }
+    for variant, (data, changes) in variants.items():
+        for metric, arguments in CORE.items():
+            name = f"{metric}, {variant}"
+            yield case(name, data, OBVIOUS, 1 / 1.5, 1, arguments=arguments | changes)
+
+
+def matrix(rows: int) -> Iterator[Case]:
+    """Every function beside one scan; then a sample of groups, interfaces, sources and sizes."""
+    data = Data(rows)
+    for metric in CALLS:
+        yield case(metric, data, FLOOR)
+    for metric in ("lorenz", "one_way_table", "summary_table", "binary_summary", "auc_test"):
+        for groups in (20, 10_000):
+            arguments = CALLS[metric] | {"by": f"group_{groups}"}
+            thinned = {"max_points": 100} if metric == "lorenz" else {}
+            thin = {"on_thin": "keep"} if metric == "one_way_table" else {}
+            name = f"{metric}, {groups:,} groups"
+            yield case(name, data, FLOOR, arguments=arguments, only_ours=thinned | thin)
+    for metric in ("gini", "calibration_table"):
+        usual = case(metric, data, {})
+        for other in (
+            case(f"{metric}, command line with its imports", data, {}, ours="ours.command"),
+            case(f"{metric}, from pandas", data, {}, ours="ours.pandas"),
+            case(f"{metric}, from CSV", Data(rows, "narrow", "csv"), {}),
+            case(f"{metric}, from a DuckDB file", Data(rows, "narrow", "duckdb"), {}),
+        ):
+            yield beside(other, usual, "Python on Parquet")
+        for size in (1000, rows // 100, rows // 10):
+            yield case(f"{metric}, smaller", Data(size), AZOIC)
+    for metric, arguments in CORE.items():
+        rivals = {"obvious plan in Ibis": "obvious.in_ibis"}
+        name = f"{metric}, latency"
+        yield case(name, Data(1000), rivals, 1 / 2, arguments=arguments, ours="ours.opened")
+
+
+def scale(rows: int) -> Iterator[Case]:
+    """With memory_limit="1GB". The peers take all the memory that they want."""
+    data, limit = Data(rows), {"memory_limit": "1GB"}
+    cases = [
+        case("gini", data, AZOIC, 3, only_ours=limit),
+        case("auc_rank", data, {"rapidstats": "peers.rapidstats"}, 1, only_ours=limit),
+        case("report", data, {}, arguments=REPORT, only_ours=limit, ours="ours.report"),
+    ]
+    for metric in CALLS:
+        large, small = (
+            case(f"{metric}, growth", d, {}, only_ours=limit) for d in (data, Data(rows // 10))
+        )
+        cases.append(beside(large, small, "a tenth of the rows", must=1 / 20, tolerance=None))
+    return (replace(each, must_peak_gb=1.5) for each in cases)
+
+
+def billion(rows: int) -> Iterator[Case]:
+    """With memory_limit="4GB". The file takes 10 GB, and is deleted afterwards."""
+    data, limit = Data(rows, "narrow"), {"memory_limit": "4GB"}
+    for metric, arguments in CORE.items():
+        exact = case(metric, data, {}, arguments=arguments | limit)
+        yield exact
+        if metric != "calibration_table":
+            name = f"{metric}, tolerance 1e-4"
+            near = case(name, data, {}, arguments=arguments | limit, only_ours=TOLERANCE)
+            yield beside(near, exact, "exact")
+
+
+def engines(rows: int) -> Iterator[Case]:
+    """In PostgreSQL (a tenth of the rows) and on Spark's two executors. Peaks are the client's."""
+    for engine, size in (("postgres", rows // 10), ("spark", rows)):
+        for metric, arguments in CORE.items():
+            ours = Entry(f"engines.{engine}", metric, Data(size, "narrow"), arguments)
+            ways = {"obvious SQL": "obvious"}
+            if (engine, metric) == ("spark", "auc_rank"):
+                ways["MLlib, numBins=0"] = "mllib"
+            for label, way in ways.items():
+                rival = replace(ours, arguments=arguments | {"way": way}, label=label)
+                yield Case(f"{metric}, {engine}", ours, [rival])
+
+
+#: Each suite, and its usual number of rows.
+SUITES = {
+    **{
+        s.__name__: (s, 10**7)
+        for s in (targets, uncertainty, report, macros, shapes, matrix, engines)
+    },
+    "scale": (scale, 10**8),
+    "billion": (billion, 10**9),
+}
