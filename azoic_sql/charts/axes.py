@@ -2,6 +2,7 @@
 
 import json
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,7 @@ class Axis:
     low: float
     high: float
     ticks: Sequence[float]
-    labels: Sequence[str]
+    labels: Sequence[str | list[str]]  # a list is several lines
     log: bool = False
     angle: int = 0
 
@@ -100,7 +101,12 @@ def _log_axis(title: str, low: float, high: float, count: int, snap: bool) -> Ax
 
 
 def position_axis(title: str, labels: Sequence[str], width: int, *, ordered: bool) -> Axis:
-    """Labelled positions 0, 1, 2, ... Crowded labels slant; ordered ones may also skip."""
+    """Labelled positions 0, 1, 2, ... Crowded labels wrap, or else slant or skip."""
+    fit = int((width / len(labels) - 4) / _CHARACTER_WIDTH)
+    wrapped = [textwrap.wrap(text, max(fit, 1), break_long_words=False) for text in labels]
+    if all(len(lines) <= 5 and all(len(line) <= fit for line in lines) for lines in wrapped):
+        shown = [lines if len(lines) > 1 else "".join(lines) for lines in wrapped]
+        return Axis(title, -0.5, len(labels) - 0.5, range(len(labels)), shown)
     texts = [clipped(text, _LONGEST_LABEL) for text in labels]
     room = width / len(texts)
     widths = [len(text) * _CHARACTER_WIDTH + 6 for text in texts]
@@ -112,7 +118,8 @@ def position_axis(title: str, labels: Sequence[str], width: int, *, ordered: boo
             end_stride = math.ceil((widths[last] + widths[last - 1]) / 2 / room)
         else:
             angle = -40 if room >= 19 or ordered else -90
-            stride = end_stride = math.ceil((19 if angle == -40 else 11) / room)
+            pitch = 11 if angle == -90 else 19 if room >= 19 else 36
+            stride = end_stride = math.ceil(pitch / room)
     ticks = [*range(0, last - end_stride + 1, stride), last]
     return Axis(title, -0.5, last + 0.5, ticks, [texts[tick] for tick in ticks], angle=angle)
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from azoic_sql.charts.axes import Axis, number_axis, short
 from azoic_sql.charts.spec import (
-    FIGURE,
     Chart,
     Grid,
     Spec,
@@ -79,11 +78,19 @@ def _panel(cells: pd.DataFrame, panel: str, scale: Spec, log_color: bool) -> Spe
         x = _Side.of(_PREDICTED, rate, cells["x"], first["x_step"], 2)
         y = _Side.of(_RESIDUAL, wide, cells["y"], first["y_step"], 1, zero=True)
         line = guide(_LINES[panel], [x.axis.low, x.axis.high], [0, 0])
-    # A cell is its place in the grid, which takes a third of the bytes of its coordinates.
-    exposure = [float(f"{value:.4g}") for value in cells["exposure"]]
-    rows = pd.DataFrame({"i": x.places, "j": y.places, "rows": cells["rows"], "exposure": exposure})
-    data = inline(rows, compact=True)
-    data["transform"] = [*x.transforms("i", "x"), *y.transforms("j", "y")]
+    # A cell is written as its distance along the grid from the one before: a digit or two.
+    across = int(x.places.max()) + 1
+    rows = cells.assign(place=y.places * across + x.places).sort_values("place")
+    rows = rows.assign(
+        skip=np.diff(rows["place"], prepend=0),
+        exposure=[float(f"{value:.3g}") for value in rows["exposure"]],
+    )
+    data = inline(rows[["skip", "rows", "exposure"]], compact=True)
+    data["transform"] = [
+        {"window": [{"op": "sum", "field": "skip", "as": "place"}]},
+        *x.transforms(f"(datum.place % {across})", "x"),
+        *y.transforms(f"floor(datum.place / {across})", "y"),
+    ]
 
     field = "exposure" if first["weighted"] else "rows"
     low, high = float(rows[field].min()), float(rows[field].max())
@@ -107,7 +114,7 @@ def _panel(cells: pd.DataFrame, panel: str, scale: Spec, log_color: bool) -> Spe
         "x_value": (x.title, ",.4~r"),
         "y_value": (y.title, ",.4~r"),
         "rows": ("Rows", ",d"),
-        "exposure": ("Exposure", FIGURE),
+        "exposure": ("Exposure", ",.3~r"),
     }
     # Pointy-top and in pixels (at size 4), a hair too large so that no seam shows.
     w, h = round(x.pixels / 2 + 0.15, 2), round(y.pixels / 3 + 0.08, 2)
@@ -156,7 +163,7 @@ class _Side:
 
     def transforms(self, place: str, field: str) -> list[Spec]:
         """Vega's steps from a cell's place to its position, and to its value for the tooltip."""
-        position, at = f"{self.origin!r} + datum.{place} * {self.unit!r}", f"datum.{field}"
+        position, at = f"{self.origin!r} + {place} * {self.unit!r}", f"datum.{field}"
         value = f"abs({at}) <= 1 ? 2 * {at} : ({at} < 0 ? -2 : 2) * exp(abs({at}) - 1)"
         return [
             {"calculate": f"exp({position})" if self.kind == "log" else position, "as": field},

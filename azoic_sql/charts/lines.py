@@ -170,7 +170,7 @@ def exposure_background(
     def height(shares: pd.Series) -> pd.Series:
         return y.at(shares.clip(upper=share.high) / share.high * _BACKGROUND_HEIGHT)
 
-    def text(shares: Sequence[float], words: Sequence[str], **properties: object) -> Spec:
+    def text(shares: Sequence[float], words: Sequence[object], **properties: object) -> Spec:
         rows = pd.DataFrame({"y": height(pd.Series(shares)), "text": words})
         channels = {"x": {"value": "width"}, "text": {"field": "text", "type": "nominal"}}
         return inline(rows) | mark("text", channels, "", **properties)

@@ -108,6 +108,8 @@ def plot_one_way(
         rows["label"] = short_edges(rows["label"].tolist())
     feature = feature or rows.attrs.get("feature")
     ordered = bool(rows["level_center"].notna().any()) or are_dates(rows["label"].tolist())
+    if are_dates(rows["label"].tolist()):
+        rows["label"] = rows["label"].str[:10]  # without midnight
     limit = max_levels and (
         max(max_levels, min(levels_that_fit(rows), 300)) if ordered else max_levels
     )

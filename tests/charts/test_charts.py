@@ -294,15 +294,17 @@ def test_specs_stay_small_however_long_the_table():
     levels = {"level_label": [str(i) for i in range(n)], "level_center": np.arange(n)}
     table = segments(rng.uniform(1, 9, n), rng.uniform(1, 9, n), **levels).assign(group=range(n))
     table = table[["group", *table.columns[:-1]]]
-    book = {name: rng.lognormal(5, 1, 30_000) for name in "yabcdefgh"}
+    book = {name: rng.lognormal(5, 0.4, 100_000) for name in "wabcdefgh"}
+    book["y"] = rng.lognormal(10, 2, 100_000) * (rng.random(100_000) < 0.1)
+    cells = az.actual_vs_predicted_table(book, "y", list("abcdefgh"), "w", logy=True)
     charts = [
         az.plot_lorenz(pd.concat(curves)),
         az.plot_one_way(table.drop(columns="group")),
         az.plot_lift(table),
         az.plot_calibration(table),
-        az.plot_actual_vs_predicted(az.actual_vs_predicted_table(book, "y", list("abcdefgh"))),
+        az.plot_actual_vs_predicted(cells),
     ]
-    assert max(len(chart.to_json(validate=False)) for chart in charts) < 300_000
+    assert max(len(chart.to_json(validate=False, indent=None)) for chart in charts) < 300_000
 
 
 def test_tables_from_a_csv_file_or_a_macro_draw_the_same():
