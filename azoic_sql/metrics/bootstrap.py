@@ -15,6 +15,7 @@ from azoic_sql.engine.dialects import constants, divide, number
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError, UsageError
 from azoic_sql.metrics.pricing import within
+from azoic_sql.reduce.cells import cell_of
 from azoic_sql.reduce.influence import Sampling
 from azoic_sql.reduce.ranking import MARGIN, Ranking
 from azoic_sql.rows.standard import Rows
@@ -126,11 +127,17 @@ def _joint_counts(session: LiveSession, rankings: Sequence[Ranking]) -> ir.Table
     table = first.rows.scan(**{f"{s}_key": r.score for s, r in sides.items()}, **first.measures)
     for side, ranking in sides.items():
         key = f"{side}_key"
-        blocks = ranking.blocks.mutate(n=1, all=_.w + _.y)
-        r = ranking.running(blocks, n=blocks.n, all=blocks["all"])
+        if ranking.sorts_all:
+            ranges = ranking.blocks.mutate(**{key: _.s})
+        else:
+            fineness = ranking.sample.fineness(10 * BINS)
+            ranges = ranking.cells(fineness).mutate(**{key: _.cell})
+            table = table.mutate(**{key: cell_of(table[key], fineness)})
+        ranges = ranges.mutate(n=1, all=_.w + _.y)
+        r = ranking.running(ranges, n=ranges.n, all=ranges["all"])
         share = divide(r.all_to - r["all"] / 2, r.all_total).fill_null(0)
         place = (r.n_total <= BINS).ifelse(r.n_to, (share * BINS + number(MARGIN)).floor())
-        lookup = r.select(*first.keys, **{key: r.s, side: place.cast("int64")})
+        lookup = r.select(*first.keys, key, **{side: place.cast("int64")})
         table = first.rows.dialect.join(table, session.keep(lookup), first.keys, [key])
     counts = session.keep(first.pool(table, *sides))
     # Halve both grids in any group that has too many cells. Alike models fill few, and stay fine.

@@ -9,7 +9,7 @@ from azoic_sql.calls import metric
 from azoic_sql.engine.dialects import divide, number
 from azoic_sql.metrics import normal, options
 from azoic_sql.metrics.binary import Label, WeightKind, auc_of, open_cases
-from azoic_sql.metrics.roc import average_precision
+from azoic_sql.metrics.roc import precision_and_ks
 from azoic_sql.reduce import influence
 from azoic_sql.reduce.bins import binned
 from azoic_sql.reduce.concordance import concordance
@@ -116,11 +116,8 @@ def binary_summary(
     rows, keys, join = cases.rows, list(cases.rows.keys), cases.rows.dialect.join
 
     def of_model(score: ir.Value) -> ir.Table:
-        ranking, downward = cases.ranking(score, **measures), cases.ranking(-score)
+        ranking = cases.ranking(score, **measures)
         pairs = concordance(ranking)
-        b = downward.running(downward.blocks, w=downward.blocks.w, y=downward.blocks.y)
-        gap = (divide(b.y_to, b.y_total) - divide(b.w_to, b.w_total)).abs()
-        curves = b.aggregate(by=keys, ks=gap.max(), average_precision=average_precision(b))
         losses = _losses(cases.event, score)
         totals = rows.totals(
             e=score * cases.weight,
@@ -128,7 +125,7 @@ def binary_summary(
             counted=list(losses),
         )
         t = join(pairs, influence.variance(ranking, pairs, sampling), keys)
-        t = join(join(t, rows.session.keep(curves), keys), totals, keys)
+        t = join(join(t, totals, keys), precision_and_ks(cases.ranking(-score)), keys, how="left")
         t = t.mutate(auc=auc_of(t), se=normal.root(t.variance) / 2, weight=t.w + t.y)
         return t.select(
             *keys,

@@ -17,7 +17,8 @@ from azoic_sql.metrics import options
 from azoic_sql.metrics.binary import Label, auc_of, open_cases
 from azoic_sql.reduce.bins import bucketed
 from azoic_sql.reduce.concordance import concordance
-from azoic_sql.reduce.curves import vertices
+from azoic_sql.reduce.curves import event_steps, vertices
+from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.rows.columns import Column, Keys, Models, OnInvalid
 from azoic_sql.rows.results import POSITION
 from azoic_sql.sources import Source
@@ -120,9 +121,8 @@ def pr_points(
 
     def of_model(score: ir.Value) -> ir.Table:
         ranking = cases.ranking(-score)
-        blocks = ranking.running(ranking.blocks, w=ranking.blocks.w, y=ranking.blocks.y)
-        area = blocks.aggregate(by=keys, average_precision=average_precision(blocks))
-        t = cases.rows.dialect.join(vertices(ranking, max_points, origin=False), area, keys)
+        points = vertices(ranking, max_points, origin=False)
+        t = cases.rows.dialect.join(points, precision_and_ks(ranking), keys, how="left")
         return t.select(
             *keys,
             threshold=0 - t.s,
@@ -190,10 +190,20 @@ def threshold_table(
     return cases.each_model(of_model, order=["threshold"])
 
 
-def average_precision(blocks: ir.Table) -> ir.Value:
-    """An aggregate over tie blocks, cumulated from the highest score. Undefined with one class."""
-    steps = (blocks.y * divide(blocks.y_to, blocks.y_to + blocks.w_to)).sum()
-    return ibis.cases((blocks.w.sum() > 0, divide(steps, blocks.y.sum())))
+def precision_and_ks(downward: Ranking) -> ir.Table:
+    """`average_precision` and `ks`, for each group with both classes, from the highest score down."""
+    t = event_steps(downward)
+    t = t.filter(t.w_total > 0)
+
+    def gap(y: ir.Value, w: ir.Value) -> ir.Value:
+        return (y / t.y_total - w / t.w_total.nullif(0)).abs().max()
+
+    return t.aggregate(
+        by=downward.keys,
+        average_precision=(t.y / t.y_total * t.y_to / (t.y_to + t.w_to)).sum(),
+        # Between events the gap only falls, so its extremes lie just before or just after one.
+        ks=ibis.greatest(gap(t.y_to, t.w_to), gap(t.y_to - t.y, t.w_to - t.w)),
+    )
 
 
 def _edges(thresholds: Sequence[float]) -> ir.Table:

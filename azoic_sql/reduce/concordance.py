@@ -27,6 +27,7 @@ CELLS_PER_CLAIM = 2
 MAX_CLAIM_SHARE = 0.25
 #: A slice is sized to be ranked in memory.
 BYTES_PER_ROW = 80
+BYTES_PER_COUNTED_ROW = 50
 MAX_SLICE_ROWS = 50_000_000
 #: Suits some ten million rows, when the statement is built without seeing them.
 _BLIND_FINENESS = 2.0**18
@@ -69,7 +70,8 @@ def merge(ranking: Ranking, ranges: ir.Table, **extra: ir.Value) -> ir.Table:
 def _in_slices(session: LiveSession, ranking: Ranking) -> ir.Table:
     """Rank as many slices of the scores as memory asks for, one after another."""
     row_count = survey.census(ranking.rows, ranking.within).rows
-    slices = math.ceil(row_count / min(session.memory_bytes() / BYTES_PER_ROW, MAX_SLICE_ROWS))
+    row_bytes = BYTES_PER_COUNTED_ROW if ranking.counted else BYTES_PER_ROW
+    slices = math.ceil(row_count / min(session.memory_bytes() / row_bytes, MAX_SLICE_ROWS))
     if slices == 1 and ranking.counted:
         return session.keep(_by_ranks(ranking, ranking.scan()))
     sample = ranking.sample

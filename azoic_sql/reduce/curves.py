@@ -52,3 +52,32 @@ def _cumulated(ranking: Ranking, ranges: ir.Table) -> ir.Table:
 def _progress(table: ir.Table, w: ir.Value, y: ir.Value) -> ir.Value:
     along, up = divide(w, table.w_total), divide(y, table.y_total)
     return ibis.coalesce((along + up) / 2, along, up)
+
+
+def event_steps(ranking: Ranking) -> ir.Table:
+    """The tie blocks that hold some `y`, which is where precision and the KS gap can peak.
+
+    Each has `y`, `w`, their `_to` sums and their `_total`s.
+    """
+    keys, session = ranking.keys, ranking.rows.session
+
+    def compute() -> ir.Table:
+        if ranking.sorts_all or ranking.counted != "w + y" or ranking.rows.dialect.distributed:
+            blocks = ranking.running(ranking.blocks, w=ranking.blocks.w, y=ranking.blocks.y)
+            return session.keep(blocks.filter(blocks.y > 0))
+        # Counting rows by rank takes a quarter of the time of pooling and summing them.
+        scan = ranking.scan()
+        order = ibis.window(group_by=keys, order_by="s")
+        whole = ibis.window(group_by=keys, order_by="s", rows=(None, None))
+        ranked = scan.mutate(
+            before=ibis.rank().over(order),
+            share=ibis.cume_dist().over(order),
+            n=scan.count().over(whole),
+        )
+        events = ranked.filter(ranked.y > 0)
+        t = events.aggregate(by=[*keys, "s", "before", "share", "n"], y=events.y.sum())
+        t = ranking.running(t.mutate(n_to=(t.share * t.n + number(0.5)).floor()), y=t.y)
+        sums = {"w": t.n_to - t.before - t.y, "w_to": t.n_to - t.y_to, "w_total": t.n - t.y_total}
+        return session.keep(t.mutate(**sums))
+
+    return session.once(("event steps", ranking.identity), compute)

@@ -60,6 +60,7 @@ FAST_CALLS = {
 } | {
     "ranks": ("gini", books.UNWEIGHTED),
     "event ranks": ("auc_rank", books.UNWEIGHTED | {"y_true": "event"}),
+    "counted summary": ("binary_summary", books.UNWEIGHTED | {"y_true": "event"}),
     "thinned lorenz": ("lorenz", books.RANKING | {"max_points": 17}),
     "thinned roc": ("roc_points", books.BINARY | {"max_points": 40}),
     "thinned precision": ("pr_points", books.BINARY | {"max_points": 9}),
@@ -140,6 +141,12 @@ def test_errors_from_cells_are_proved_or_redone(fast, name, arguments, scores):
     if scores == "crowded":
         lazy = getattr(az.expr, name)(data, **arguments).to_pandas()
         assert lazy.se[0] == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_bootstrap_from_cells_agrees_with_that_from_blocks(fast):
+    arguments = {"y_true": "event", "y_pred": "s", "method": "bootstrap"}
+    expected = obvious(az.auc_interval, portfolio(), **arguments).se[0]
+    assert az.auc_interval(portfolio(), **arguments).se[0] == pytest.approx(expected, rel=0.08)
 
 
 def test_shared_work_ranks_a_model_once(fast):
