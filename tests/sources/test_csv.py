@@ -36,6 +36,7 @@ def in_place(monkeypatch):
         (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
         (["9007199254740993", "n/a"], [9007199254740993, None]),
         (["1.5", "NULL", "inf"], [1.5, None, float("inf")]),
+        (["-Inf", "Inf"], [float("-inf"), float("inf")]),
         (["12.500", "0.5"], [12.5, 0.5]),
         (["12.500", "1.000.000"], [12500, 1e6]),
         (["12,34,567.5", "1"], [1234567.5, 1]),
@@ -151,6 +152,16 @@ def test_repeated_and_blank_names(save, fetch):
     }
     with pytest.raises(DataError, match="Several columns are named 'y'"):
         open_table(path, ["y"])
+
+
+def test_a_header_above_row_names_and_text(save, fetch):
+    assert fetch(open_table(save(",region,fuel\np1,N,diesel\n"), ["fuel"])) == {"fuel": ["diesel"]}
+
+
+@pytest.mark.parametrize("respelled", ["NORTH", "North.", "\uff2eorth"])
+def test_a_label_typed_in_two_ways_is_kept_with_a_warning(column, respelled):
+    with pytest.warns(UserWarning, match="count as two levels"):
+        assert column(["North", respelled]) == ["North", respelled]
 
 
 def test_a_file_is_parsed_once(save, fetch, in_place, tmp_path):

@@ -105,6 +105,7 @@ SAME = {
     "sep line": "sep=;\n" + saved(";"),
     "empty rows": HEADER + "\n" + ROWS[0] + "  \n,,,,,\n" + "".join(ROWS[1:]) + ",,,,,\n\n",
     "repeated header": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
+    "underlined header": HEADER + "------,-----,------,---,--------,-----\n" + BODY,
     "footer": CLEAN + "\n(5 rows affected)\n",
     "padded footer": CLEAN + "Source: claims system,,,,,\n",
     "totals row": CLEAN + TOTAL,
@@ -146,6 +147,7 @@ REFUSED = {
     "mixed date forms": (CLEAN.replace("2024-03-15", "15/03/2024"), "'15/03/2024'", None),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-30], "Cannot read.*book.csv", None),
     "empty": (b"", "book.csv' is empty", None),
+    "header alone": (HEADER, "a header, but no rows", None),
     "blank": ("\n \n", "only blank lines", None),
 }  # fmt: skip
 

@@ -15,6 +15,7 @@ from azoic_sql.names import fold, match_column
 from azoic_sql.sources.delimited.cells import load_cells
 from azoic_sql.sources.delimited.layout import is_numeric
 from azoic_sql.sources.delimited.options import CsvOptions
+from azoic_sql.sources.delimited.spellings import warn_of_respellings
 from azoic_sql.sources.delimited.text import LARGE_BYTES, TextFile, prepare
 from azoic_sql.sources.delimited.totals import remove_totals
 from azoic_sql.sources.delimited.values import TextColumn, as_number, decimal_marks
@@ -56,6 +57,8 @@ def open_csv(
         load_cells(backend, files, names, sorted({*used, *summed}))
     if store.states(paths) != [(file.size, file.mtime_ns) for file in listed]:
         raise DataError("The files changed while they were being read. Repeat the call.")
+    if not run(backend.con, "SELECT 1 FROM cells LIMIT 1"):
+        raise DataError(f"{files[0].name!r} has a header, but no rows.")
     numbers = [as_number(slot(at), decimal or ".") for at in summed]
     remove_totals(backend, files, numbers, options.totals_row)
 
@@ -69,7 +72,11 @@ def open_csv(
 
     columns = _store(backend, {name: typed(name, at) for name, at in chosen.items()})
     run(backend.con, "RESET disabled_optimizers")
-    return publish(backend, columns, "parsed", wanted)
+    table = publish(backend, columns, "parsed", wanted)
+    for name in table.columns if wanted else ():
+        if table[name].type().is_string():
+            warn_of_respellings(backend, name)
+    return table
 
 
 def _store(backend: Embedded, columns: dict[str, Column]) -> dict[str, Column]:

@@ -14,7 +14,7 @@ from azoic_sql.sources.delimited.text import TextFile, undecodable
 from azoic_sql.sources.view import literal, literals, slot
 
 #: A lone cell that is plainly no row: a comment, a rule, "(300 rows)", "Source: x", a sentence.
-_NOTE = r"^#|^```|^[-=*_\s\x1a]*$|^\(\d+ \w+|^[^\d\s][^:]*: |[^\d\s]{2} \S+ \S"
+_NOTE = r"^#|^```|^[-+=*_\s\x1a]*$|^\(\d+ \w+|^[^\d\s][^:]*: |[^\d\s]{2} \S+ \S"
 _TOTAL = (
     r"(?i)^ *((grand |sub-? ?)?(totals?|totaal|totale)( .*)?|.* total|sum|summe|gesamt\w*|somme"
     r"|all|average|mean):? *$"
@@ -74,7 +74,7 @@ def _insert(
         for test, cell in [("lead >= 'A' AND", "lead"), *(("", cell) for cell in worded)]
     )
     note = f"filled = 1 AND regexp_matches(lead, {literal(_NOTE)})" if raw[1:] else "false"
-    # Files that were joined end to end repeat their header.
+    # Files that were joined end to end repeat their header, and SQL shells underline it.
     header = " AND ".join(
         f"coalesce({cell}, '') = {literal(name)}"
         for cell, name in zip(cells, layout.names, strict=True)
@@ -91,6 +91,7 @@ def _insert(
                 auto_detect=false, hive_partitioning=false, compression='none',
                 store_rejects=true, rejects_limit={_MOST_REJECTS}))
         WHERE CASE WHEN lead = {literal(next(filter(None, layout.names)))} THEN NOT ({header})
+            WHEN prefix(lead, '-') THEN trim(concat({", ".join(raw)}), '- ') <> ''
             ELSE lead IS NOT NULL END"""
 
 

@@ -13,7 +13,9 @@ from azoic_sql.sources.delimited.options import CsvOptions, option
 #: On a tie the earlier wins: a comma is the likeliest to be inside names and numbers.
 _DELIMITERS = "\t;|,"
 _HEADER_WITHIN_ROWS = 100
-_NUMERIC = re.compile(r"[-+(€$£ ]*[.,]?\d[-+\d.,:/' \u00a0\u202f]*([eE][-+]?\d+)?[%)€$£ ]*")
+_NUMERIC = re.compile(
+    r"[-+\u2212(€$£¥\s]*[.,]?\d[-+\d.,:/'\u2019\s]*([eE][-+]?\d+)?[%)€$£¥\s]*|[-+]?[Ii]nf(inity)?"
+)
 
 
 class Layout(NamedTuple):
@@ -102,6 +104,8 @@ def _header_row(rows: list[list[str]]) -> int:
 
     def merit(at: int) -> tuple[int, bool]:
         words = {cell for cell in rows[at] if cell and not is_numeric(cell)}
+        if len(words) > 1 and not rows[at][0] and len(words) == len(rows[at]) - 1:
+            words.add("")  # pandas and R give the column of row names no name.
         return len(words) * (len(words) <= width), at + 1 == len(rows) or any(rows[at + 1])
 
     above = len(list(takewhile(is_above_data, rows[:_HEADER_WITHIN_ROWS])))

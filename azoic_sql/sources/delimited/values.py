@@ -89,10 +89,7 @@ class TextColumn:
             return self._date_or_time(reading)
         if _most(_DATE.fullmatch(cell) or re.fullmatch(_ISO, cell) for cell in sample):
             return self._dates(sample) or self.labels()
-        if _most(
-            is_numeric(cell.replace("\u2212", "-").replace("\u2019", "'").strip(_UNITS))
-            for cell in sample
-        ):
+        if _most(map(is_numeric, sample)):
             return self._numbers(sample)
         if self._fits(f"CASE WHEN lower({self.cell}) IN ('true', 'false') THEN 1 END"):
             return f"try_cast({self.cell} AS BOOLEAN)"
