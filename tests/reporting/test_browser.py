@@ -68,7 +68,7 @@ def test_a_report_on_real_policies_draws_every_chart(
     )
     assert len(marks) == charts and min(marks) >= 9
     ticks = page.locator("[aria-label=Stability] .role-axis-label text").all_text_contents()
-    assert ticks[-2:] == ["2026 Q1", "2026 Q2"]
+    assert [tick for tick in ticks if " Q" in tick] == ["2026 Q1", "2026 Q2"]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     with page.expect_download() as download:
         page.locator("#answer a[download]").click()
