@@ -168,14 +168,12 @@ class Harness:
             return Result(**json.loads(answer.read_text()), spill_gb=spilled / 1e9)
 
     def _peers_python(self) -> str:
-        """azoic needs Python 3.12, which uv finds or fetches."""
         folder = Path(self.peers or DATA / "peers").absolute()
         if not self.peers and not (folder / "ready").exists():
-            if shutil.which("uv") is None:
-                sys.exit("Setting up the peers takes uv (pip install uv). Or pass --peers VENV.")
-            for step in (["venv", "--clear", "--python", "3.12", folder],
-                         ["pip", "install", "--python", folder, *PEERS]):  # fmt: skip
-                subprocess.run(["uv", "--quiet", *step], check=True)
+            python = shutil.which("python3.12")
+            if not python or subprocess.run([python, "-m", "venv", "--clear", folder]).returncode:
+                sys.exit("azoic needs a working python3.12 on the PATH. Or pass --peers VENV.")
+            subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PEERS], check=True)
             (folder / "ready").touch()
         return str(folder / "bin" / "python")
 

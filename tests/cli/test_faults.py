@@ -117,7 +117,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(tmp_path):
             assert select.select([screen], [], [], 60)[0], shown
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 130
+        assert process.wait(30) == 130
         assert b"Traceback" not in os.read(screen, 1 << 16)
     finally:
         process.kill()

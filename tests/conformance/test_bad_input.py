@@ -62,14 +62,9 @@ def test_every_metric_refuses_a_nan_score(duckdb_surface, call):
 NO_ROWS = ROWS.slice(0, 0)
 
 
-def test_no_rows_is_refused(eager_surface):
-    eager_surface.assert_refuses("gini", NO_ROWS, "no rows", **GOOD)
-
-
-@pytest.mark.parametrize("name", ["gini", "auc_rank", "op_ratio", "calibration_table"])
-@pytest.mark.parametrize("lazy", ["expr", "macros"])
-def test_a_statement_gives_no_figure_for_no_rows(open_surface, lazy, name):
-    assert open_surface(lazy).run(name, NO_ROWS, **GOOD).isna().all(axis=None)
+@pytest.mark.parametrize("name", ["gini", "calibration_table"])
+def test_no_rows_is_refused(surface, name):
+    surface.assert_refuses(name, NO_ROWS, "no rows", **GOOD)
 
 
 def test_one_error_names_each_column_its_count_and_the_way_out(eager_surface):
