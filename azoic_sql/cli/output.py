@@ -121,6 +121,8 @@ def _figures(column: pd.Series) -> list[str]:
 
 
 def _label(value: object) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     return "NULL" if value is None else str(value)
 
 
