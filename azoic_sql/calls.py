@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ParamSpec
 
+import ibis.expr.operations as ops
 import ibis.expr.types as ir
 import pandas as pd
 
@@ -35,11 +36,13 @@ def metric(
     """Make the public function, which opens the data, runs the definition and fetches it."""
 
     def decorate(build: Callable[P, ir.Table]) -> Callable[P, pd.DataFrame]:
+        definition = Definition(build, scalar)
+
         @functools.wraps(build)
         def eager(*args: P.args, **kwargs: P.kwargs) -> pd.DataFrame | float:
             arguments, columns = _bound(build, args, kwargs)
             with opened(arguments["data"], columns) as table, sessions.running_on(table) as session:
-                result = build(**arguments | {"data": steady(session, table)})
+                result = definition.build(**arguments | {"data": steady(session, table)})
                 frame = results.to_frame(session.fetch(result))
             if scalar and list(frame.columns) == [scalar] and is_one(arguments["y_pred"]):
                 return float(frame[scalar].iloc[0])
@@ -47,7 +50,7 @@ def metric(
             return frame
 
         returns = "float | pd.DataFrame" if scalar else "pd.DataFrame"
-        _describe(eager, build, returns, definition=Definition(build, scalar))
+        _describe(eager, build, returns, definition=definition)
         return eager
 
     return decorate
@@ -96,7 +99,10 @@ def opened(source: Source, columns: Collection[str] | None) -> Iterator[ir.Table
 
 def steady(session: sessions.LiveSession, table: ir.Table) -> ir.Table:
     """The table, stored once if it is a sample, so that every pass sees the same rows."""
-    return session.keep(table) if is_volatile(table) else table
+    stored = session.keep(table) if is_volatile(table) else table
+    if stored is table:
+        return table
+    return ops.DatabaseTable(stored.get_name(), stored.schema(), session.backend).to_expr()
 
 
 def definition_of(function: Callable[..., Any]) -> Definition:

@@ -8,7 +8,7 @@ from typing import Any
 COMMON_ARGUMENTS = {
     "data": "A file, folder, glob or address; an Ibis, pandas, Polars or Arrow table; a dict.",
     "y_true": "Pricing: the row's claim amount. Binary: the outcome, as a boolean or 0/1.",
-    "y_pred": "Pricing: the predicted rate per unit of exposure. Binary: the score. One or several.",
+    "y_pred": "Pricing: the predicted rate per unit of exposure. Binary: the score. One or more.",
     "sample_weight": "Pricing: the exposure. Binary: the row's weight. 1 when omitted.",
     "by": "Group keys. Each group gets the answer that it would get alone.",
     "on_invalid": 'Whether invalid rows "raise" an error, or "drop" out with a warning.',

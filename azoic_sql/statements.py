@@ -42,6 +42,7 @@ def where(table: ir.Table, condition: str) -> ir.Table:
     except sqlglot.errors.SqlglotError:
         raise UsageError(f"{condition!r} is not an SQL condition, such as year >= 2022.") from None
     source = sqlglot.parse_one(drivers.compiled(backend, table), read=backend.dialect)
+    assert isinstance(source, sqlglot.exp.Query)
     query = sqlglot.select("*").from_(source.subquery("source")).where(parsed)
     # Ibis's own Table.sql() fails on DuckDB 2.0, and a filter changes no column anyway.
     return ops.SQLQueryResult(query.sql(backend.dialect), table.schema(), backend).to_expr()

@@ -6,8 +6,19 @@ from azoic_sql.datasets import motor
 from benchmarks.harness import DATA, Data
 from benchmarks.suites import SHAPES
 
-#: All that the largest file has room for.
 NARROW = "claim_amount, exposure, has_claim, gbm"
+#: The same columns, quick to write at a billion rows: distinct log-logistic rates, 5% claims.
+PLAIN = """
+    SELECT has_claim::DOUBLE * (1 + size * size / 100) AS claim_amount, exposure, has_claim, gbm
+    FROM (
+        SELECT 150 * sqrt(sqrt(risk / (1 - risk))) AS gbm, least(days, 365) / 365 AS exposure,
+               luck < gbm * exposure / 2700 AS has_claim, size
+        FROM (
+            SELECT ((hash(n) >> 12)::DOUBLE + 0.5) / 2 ** 52 AS risk, hash(~n) / 2 ** 64 AS luck,
+                   1 + (hash(~n) & 1023) AS days, hash(n) & 1023 AS size
+            FROM (FROM range({0} // 2) UNION ALL FROM range({0} // 2, {0})) AS numbers(n)
+        )
+    )"""
 
 
 def write(data: Data) -> None:
@@ -20,6 +31,9 @@ def write(data: Data) -> None:
     if data.shape == "2,000 files":
         query = f"SELECT {NARROW}, (policy_id - 1) * 2000 // {data.rows} AS part FROM motor"
         options += ", PARTITION_BY part, OVERWRITE"
+    elif data.shape == "plain":
+        backend.con.execute("SET preserve_insertion_order = false")
+        query = PLAIN.format(data.rows)
     elif data.shape == "narrow":
         query = f"SELECT {NARROW} FROM motor"
     elif data.shape != "motor":

@@ -200,7 +200,7 @@ def scale(rows: int) -> Iterator[Case]:
 
 def billion(rows: int) -> Iterator[Case]:
     """With memory_limit="4GB". The file takes 10 GB, and is deleted afterwards."""
-    data, limit = Data(rows, "narrow"), {"memory_limit": "4GB"}
+    data, limit = Data(rows, "plain"), {"memory_limit": "4GB"}
     for metric, arguments in CORE.items():
         exact = case(metric, data, {}, arguments=arguments | limit)
         yield exact

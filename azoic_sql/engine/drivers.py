@@ -1,6 +1,7 @@
 """Run an expression on each kind of backend, and fetch the result as Arrow."""
 
 import uuid
+from typing import Any
 
 import ibis
 import ibis.expr.types as ir
@@ -9,6 +10,7 @@ from ibis.backends import BaseBackend
 
 from azoic_sql.engine import duck
 from azoic_sql.engine.failures import explained
+from azoic_sql.engine.waiting import wait_for
 
 
 def compiled(backend: BaseBackend, table: ir.Table) -> str:
@@ -20,12 +22,11 @@ def execute(backend: BaseBackend, sql: str, schema: ibis.Schema | None = None) -
     if backend.name == "duckdb":
         return duck.run(backend.con, sql)
     try:
-        with duck.polled(lambda: None):
-            if backend.name == "pyspark":
-                return _on_spark(backend, sql)
-            if backend.name == "postgres":
-                return _on_postgres(backend, sql)
-            return backend.sql(sql, schema=schema).to_pyarrow()
+        if backend.name == "pyspark":
+            return _on_spark(backend._session, sql)
+        if backend.name == "postgres":
+            return wait_for(lambda: _on_postgres(backend, sql), backend.con.cancel)
+        return backend.sql(sql, schema=schema).to_pyarrow()
     except Exception as error:
         # A driver's own exception may quote the connection string.
         raise explained(error) from None
@@ -52,13 +53,12 @@ def _on_postgres(backend: BaseBackend, sql: str) -> pa.Table:
     return pa.table({name: [row[index] for row in rows] for index, name in enumerate(names)})
 
 
-def _on_spark(backend: BaseBackend, sql: str) -> pa.Table:
-    spark, tag = backend._session, f"azoic_sql-{uuid.uuid4().hex}"
-    spark.addTag(tag)
-    try:
+def _on_spark(spark: Any, sql: str) -> pa.Table:
+    tag = f"azoic_sql-{uuid.uuid4().hex}"
+
+    def query() -> pa.Table:
+        # A tag belongs to the thread, which ends with the query.
+        spark.addTag(tag)
         return spark.sql(sql).toArrow()
-    except KeyboardInterrupt:
-        spark.interruptTag(tag)
-        raise
-    finally:
-        spark.removeTag(tag)
+
+    return wait_for(query, lambda: spark.interruptTag(tag))

@@ -36,8 +36,6 @@ def connect(
     spill = Path(temp_directory or tempfile.gettempdir()) / f"azoic_sql-{uuid.uuid4().hex}"
     config: dict[str, str | bool | int | float | list[str]] = {
         "temp_directory": str(spill),
-        # Lets a histogram of up to 2^22 whole numbers be an array in place of a hash table.
-        "perfect_ht_threshold": 22,
         "autoinstall_known_extensions": False,
     }
     if memory_limit is not None:

@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -60,6 +60,13 @@ class Session:
         """The table, to be computed once however often it is read."""
         return table
 
+    def array_histograms(self, dense: bool) -> AbstractContextManager[None]:
+        """Let our own DuckDB group on up to 2^22 whole numbers with an array, not a hash table.
+
+        That pays only for `dense` ones, which fill most of the array.
+        """
+        return nullcontext()
+
 
 class LiveSession(Session):
     """Runs queries, so a plan can look at a small result before it chooses the next step."""
@@ -103,6 +110,16 @@ class LiveSession(Session):
 
     def keep(self, table: ir.Table) -> ir.Table:
         return self._stage("table", table)
+
+    @contextmanager
+    def array_histograms(self, dense: bool) -> Iterator[None]:
+        if dense and self.embedded:
+            drivers.execute(self.backend, "SET perfect_ht_threshold = 22")
+        try:
+            yield
+        finally:
+            if dense and self.embedded:
+                drivers.execute(self.backend, "RESET perfect_ht_threshold")
 
     def memory_bytes(self) -> float:
         """DuckDB's memory limit."""

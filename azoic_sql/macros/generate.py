@@ -78,12 +78,13 @@ def _macro(name: str, function: Callable[..., Any]) -> str:
     example = ", ".join(
         map(str, ["'policies'", *shown, *([] if binary else ["sample_weight := exposure"])])
     )
+    declared = ", ".join(["tbl", *required, *optional])
     body = "\nUNION ALL\n".join(f"SELECT * FROM (\n{sql}\n)" for sql, _columns in branches)
     return (
         f"-- {catalogue.SUMMARIES[name]}\n"
         f"-- Columns: {', '.join(branches[0][1])}\n"
         f"-- Example: FROM az_{name}({example});\n"
-        f"CREATE OR REPLACE TEMP MACRO az_{name}({', '.join(['tbl', *required, *optional])}) AS TABLE\n"
+        f"CREATE OR REPLACE TEMP MACRO az_{name}({declared}) AS TABLE\n"
         f"{body}\n{_NO_ROWS};\n"
     )
 
@@ -132,12 +133,14 @@ def _branch(
 def _critical_value() -> str:
     """DuckDB has no inverse normal. This is Newton's method on the logarithm of the tail."""
     tail = _compiled(normal.two_sided_tail(placeholder("z", "float64")).name("p").as_table())
+    tail = tail.removeprefix("SELECT ").removesuffix(' AS "p"')
     return f"""\
 -- The two-sided normal tail, and its inverse, for the intervals below.
-CREATE OR REPLACE TEMP MACRO az_normal_tail(z) AS {tail.removeprefix("SELECT ").removesuffix(' AS "p"')};
+CREATE OR REPLACE TEMP MACRO az_normal_tail(z) AS {tail};
 CREATE OR REPLACE TEMP MACRO {normal.CRITICAL_VALUE_MACRO}(level) AS list_reduce(
   [sqrt(-2 * ln(1 - level)), 0, 0, 0, 0, 0],
-  lambda z, step: z + ln(az_normal_tail(z) / (1 - level)) * az_normal_tail(z) * exp(z * z / 2) * sqrt(pi() / 2));
+  lambda z, step: z + ln(az_normal_tail(z) / (1 - level))
+                    * az_normal_tail(z) * exp(z * z / 2) * sqrt(pi() / 2));
 """
 
 

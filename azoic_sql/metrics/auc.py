@@ -146,9 +146,9 @@ def auc_interval(
         if resampler:
             t = join(t, resampler.spread([ranking], sampling), keys)
             bounds = bootstrap.interval(t, t.auc, 0, 1)
-            return t.select(*keys, "auc", se=normal.root(t.variance), **bounds)
+            return t.select(*keys, "auc", se=t.variance.sqrt(), **bounds)
         t = join(t, influence.variance(ranking, pairs, sampling), keys)
-        t = t.select(*keys, "auc", se=normal.root(t.variance) / 2)
+        t = t.select(*keys, "auc", se=t.variance.sqrt() / 2)
         return t.mutate(**normal.interval(t.auc, t.se, z, 0, 1))
 
     return cases.each_model(of_model)

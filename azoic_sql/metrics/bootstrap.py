@@ -15,7 +15,7 @@ from azoic_sql.engine.dialects import constants, divide, number
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError, UsageError
 from azoic_sql.metrics.pricing import within
-from azoic_sql.reduce.cells import cell_of
+from azoic_sql.reduce.cells import LogCells, fineness_for
 from azoic_sql.reduce.influence import Sampling
 from azoic_sql.reduce.ranking import MARGIN, Ranking
 from azoic_sql.rows.standard import Rows
@@ -130,9 +130,9 @@ def _joint_counts(session: LiveSession, rankings: Sequence[Ranking]) -> ir.Table
         if ranking.sorts_all:
             ranges = ranking.blocks.mutate(**{key: _.s})
         else:
-            fineness = ranking.sample.fineness(10 * BINS)
-            ranges = ranking.cells(fineness).mutate(**{key: _.cell})
-            table = table.mutate(**{key: cell_of(table[key], fineness)})
+            cells = LogCells(fineness_for(ranking.sample.quantiles, 10 * BINS))
+            ranges = ranking.cells(cells).mutate(**{key: _.cell})
+            table = table.mutate(**{key: cells.of(table[key])})
         ranges = ranges.mutate(n=1, all=_.w + _.y)
         r = ranking.running(ranges, n=ranges.n, all=ranges["all"])
         share = divide(r.all_to - r["all"] / 2, r.all_total).fill_null(0)

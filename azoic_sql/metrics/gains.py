@@ -126,7 +126,7 @@ def binary_summary(
         )
         t = join(pairs, influence.variance(ranking, pairs, sampling), keys)
         t = join(join(t, totals, keys), precision_and_ks(cases.ranking(-score)), keys, how="left")
-        t = t.mutate(auc=auc_of(t), se=normal.root(t.variance) / 2, weight=t.w + t.y)
+        t = t.mutate(auc=auc_of(t), se=t.variance.sqrt() / 2, weight=t.w + t.y)
         return t.select(
             *keys,
             "rows",

@@ -113,7 +113,7 @@ def gini_and_se(book: Book, rate: ir.Value) -> ir.Table:
     ranking, keys = _ranking(book, rate), list(book.rows.keys)
     pairs = concordance(ranking)
     found = book.rows.dialect.join(pairs, influence.variance(ranking, pairs, _POLICIES), keys)
-    return found.select(*keys, gini=gini_of(found), se=normal.root(found.variance))
+    return found.select(*keys, gini=gini_of(found), se=found.variance.sqrt())
 
 
 def _ranking(book: Book, rate: ir.Value) -> Ranking:

@@ -10,6 +10,7 @@ from azoic_sql.engine.dialects import builtin, divide, number
 from azoic_sql.errors import UsageError
 from azoic_sql.metrics.options import check_fraction
 from azoic_sql.metrics.pricing import over_positive, within
+from azoic_sql.reduce.influence import sum_of_squares
 
 #: The macro that `critical_value` calls when the confidence is not known until the query runs.
 CRITICAL_VALUE_MACRO = "az_critical_value"
@@ -25,11 +26,6 @@ def critical_value(confidence: float) -> ir.Value:
         raise UsageError("confidence must lie between 0 and 1, not None.")
     check_fraction("confidence", confidence)
     return number(-NormalDist().inv_cdf((1 - confidence) / 2))
-
-
-def root(variance: ir.Value) -> ir.Value:
-    """The standard error. Rounding can leave a variance of zero just below it."""
-    return ibis.cases((variance < 0, number(0)), else_=variance).sqrt()
 
 
 def interval(
@@ -51,8 +47,8 @@ def ratio_interval(totals: ir.Table, z: ir.Value) -> dict[str, ir.Value]:
     """The O/P ratio's interval, on the log scale. It is undefined without claims."""
     t = totals
     ratio = over_positive(t.y, t.e)
-    squares = t.yy - 2 * ratio * t.ye + ratio * ratio * t.ee
-    relative_se = divide(root(squares * divide(t.draws, t.draws - 1)), t.y)
+    squares = sum_of_squares(t.yy + ratio * ratio * t.ee, -2 * ratio * t.ye)
+    relative_se = divide((squares * divide(t.draws, t.draws - 1)).sqrt(), t.y)
     spread = (z * relative_se).exp()
     return {"o_p_lower": ratio / spread, "o_p_upper": ratio * spread}
 
@@ -61,7 +57,7 @@ def paired_test(table: ir.Table, a: str, b: str, z: ir.Value, widest: int) -> ir
     """Replace `variance` with the test of column `a` less column `b`."""
     gap = table[a] - table[b]
     same = gap.abs() < number(_SAME)
-    se = root(table.variance)
+    se = table.variance.sqrt()
     table = table.mutate(
         difference=same.ifelse(number(0), gap),
         se=(se < number(_SAME)).ifelse(number(0), se),

@@ -66,7 +66,7 @@ def one_way_table(
 
     # One pass serves every model, since the segments do not depend on the model.
     sums: dict[str, ir.Value] = {}
-    measures = {}
+    measures: dict[object, dict[str, str]] = {}
     for model in book.models.values():
         own = segments.measures(book, model.value, confidence)
         names = {name: f"{name}{len(measures)}" if "e" in name else name for name in own}

@@ -191,7 +191,7 @@ def threshold_table(
 
 
 def precision_and_ks(downward: Ranking) -> ir.Table:
-    """`average_precision` and `ks`, for each group with both classes, from the highest score down."""
+    """`average_precision` and `ks`, for each group with both classes. High scores come first."""
     t = event_steps(downward)
     t = t.filter(t.w_total > 0)
 

@@ -9,7 +9,7 @@ import ibis.expr.types as ir
 
 from azoic_sql import limits
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import as_date, divide
+from azoic_sql.engine.dialects import as_date, divide, number
 from azoic_sql.errors import DataError
 from azoic_sql.metrics import normal, options, segments, tweedie
 from azoic_sql.metrics.gini_error import gini_and_se
@@ -157,10 +157,14 @@ def stability_table(
 def _fit(book: Book, rate: ir.Value, power: float, confidence: float | None) -> ir.Table:
     """The totals behind the level and the deviances."""
     rows = book.rows
-    d = tweedie.weighted_deviance(book.y, book.w, rate, power)
-    totals = rows.totals(**segments.measures(book, rate, confidence), d=d, counted=["d"])
-    null = rows.session.once(("null", rows), lambda: tweedie.null_deviance(book, power))
-    return rows.dialect.join(rows.session.keep(totals), null, list(rows.keys))
+    deviances = {
+        name: tweedie.weighted_deviance(book.y, book.w, mean, power)
+        for name, mean in (("d", rate), ("flat", number(1)))
+    }
+    sums = segments.measures(book, rate, confidence) | deviances
+    totals = rows.session.keep(rows.totals(**sums, counted=list(deviances)))
+    null = rows.session.once(("null", rows), lambda: tweedie.null_deviance(book, totals, power))
+    return rows.dialect.join(totals, null, list(rows.keys))
 
 
 def _level(totals: ir.Table) -> dict[str, ir.Value]:

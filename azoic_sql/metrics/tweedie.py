@@ -7,6 +7,11 @@ import ibis.expr.types as ir
 
 from azoic_sql.engine.dialects import divide, number
 from azoic_sql.metrics.pricing import Book
+from azoic_sql.reduce.tolerance import proved_or_exact
+from azoic_sql.rows.standard import Rows
+
+#: A difference that is this share of its terms still has ten good digits.
+_SURVIVING_SHARE = 1e-3
 
 
 def weighted_deviance(y: ir.Value, w: ir.Value, mean: ir.Value, power: float) -> ir.Value:
@@ -53,9 +58,24 @@ def require_claims(book: Book, power: float) -> None:
         book.rows.require(book.claims, holds, "zero (from power 2, every row needs a claim)")
 
 
-def null_deviance(book: Book, power: float) -> ir.Table:
-    """By group, `null_deviance`: the summed deviance of its own mean rate. NULL where it is zero."""
-    rows, keys = book.rows, list(book.rows.keys)
+def null_deviance(book: Book, totals: ir.Table, power: float) -> ir.Table:
+    """By group, `null_deviance`: the summed deviance of its own mean rate. NULL where it is zero.
+
+    `totals` has `w`, `y`, and `flat`, the deviance of a rate of 1. Moving a flat rate to the mean
+    saves exactly the pooled group's deviance, so no second pass is needed unless that cancels.
+    """
+    null = totals.flat - weighted_deviance(totals.y, totals.w, number(1), power)
+    clear = (null > totals.flat * number(_SURVIVING_SHARE)) & (null > totals.w * number(1e-6))
+    attempt = totals.select(
+        *book.rows.keys,
+        null_deviance=ibis.cases((totals.y > 0, null)),
+        proved=(clear | (totals.y == 0)).fill_null(True),
+    )
+    return proved_or_exact(book.rows, attempt, lambda rows: _about_the_mean(rows, book, power))
+
+
+def _about_the_mean(rows: Rows, book: Book, power: float) -> ir.Table:
+    keys = list(rows.keys)
     totals = rows.totals(y=book.y, w=book.w)
     means = rows.session.keep(totals.select(*keys, mean=divide(totals.y, totals.w)))
     scan = rows.dialect.join(rows.scan(y=book.y, w=book.w), means, keys)

@@ -5,7 +5,6 @@ import ibis.expr.types as ir
 from ibis import _
 
 from azoic_sql.engine.dialects import divide, number
-from azoic_sql.reduce.cells import cell_of
 from azoic_sql.reduce.ranking import MARGIN, Ranking
 
 #: A cumulative share this close to a boundary is on it.
@@ -30,8 +29,8 @@ def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) 
         detail = ((high * n_bins).floor() > (low * n_bins).floor()).fill_null(False)
         return cells.mutate(detail=detail | (cells.n_total <= n_bins) if keep_few else detail)
 
-    fineness = ranking.fineness(4_000 if isinstance(n_bins, ir.Value) else 200 * n_bins)
-    ranges = _cumulated(ranking, ranking.ranges(fineness, straddling), keep_few)
+    cells = ranking.log_cells(250 * (16 if isinstance(n_bins, ir.Value) else n_bins))
+    ranges = _cumulated(ranking, ranking.ranges(cells, straddling), keep_few)
 
     def boundary_after(exposure: ir.Value) -> ir.Value:
         return ((divide(exposure, ranges.w_total) - number(ON_BOUNDARY)) * n_bins).ceil()
@@ -57,20 +56,18 @@ def bucketed(ranking: Ranking, edges: ir.Table, *, edge_starts_bucket: bool) -> 
     A score equal to an edge counts it as below if `edge_starts_bucket`. Each bucket gives the
     `edge` that it holds.
     """
-    keys, fineness = ranking.keys, ranking.fineness(4_096)
+    keys, cell_map = ranking.keys, ranking.log_cells(4_096)
 
     def on_an_edge(cells: ir.Table) -> ir.Table:
         # Not isin(): sqlglot hoists the list's UNNEST out of such a subquery for some warehouses.
-        holding = edges.select(
-            cell=cell_of(edges.edge, fineness), holds=ibis.literal(True)
-        ).distinct()
+        holding = edges.select(cell=cell_map.of(edges.edge), holds=ibis.literal(True)).distinct()
         marked = ranking.rows.dialect.join(cells, holding, [], ["cell"], how="left")
         return marked.mutate(detail=marked.holds.notnull())
 
-    ranges = ranking.rows.session.keep(ranking.ranges(fineness, on_an_edge))
+    ranges = ranking.rows.session.keep(ranking.ranges(cell_map, on_an_edge))
     markers = edges.select(s=edges.edge.cast(ranges.s.type()), marker=ibis.literal(1, "int64"))
     if "cell" in ranges.columns:
-        markers = markers.mutate(cell=cell_of(markers.s, fineness))
+        markers = markers.mutate(cell=cell_map.of(markers.s))
     if keys:
         markers = ranges.select(keys).distinct().cross_join(markers)
     markers = markers.mutate(**{name: number(0) for name in ranking.measures})

@@ -17,20 +17,21 @@ from ibis import _
 from azoic_sql.engine.dialects import number
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import CellMap, cell_of
+from azoic_sql.reduce.cells import Cells, DenseCells, LogCells, even_cells
 from azoic_sql.reduce.ranking import Ranking
 
 #: Pairing a row with more claims than this costs more than sorting it.
 CROWDED = 12
-CELLS_PER_CLAIM = 2
+CELLS_PER_CLAIM = 1.6
+#: The cells are fitted to a sample of the claims.
+_CLAIMS_ONE_IN = 32
 #: With a larger share of claims among the rows, sorting them all is faster.
 MAX_CLAIM_SHARE = 0.25
 #: A slice is sized to be ranked in memory.
 BYTES_PER_ROW = 80
-BYTES_PER_COUNTED_ROW = 50
 MAX_SLICE_ROWS = 50_000_000
 #: Suits some ten million rows, when the statement is built without seeing them.
-_BLIND_FINENESS = 2.0**18
+_BLIND_CELLS = LogCells(2.0**18)
 
 Scan = Callable[[], ir.Table]
 
@@ -45,40 +46,31 @@ def concordance(ranking: Ranking) -> ir.Table:
             return session.keep(merge(ranking, ranking.blocks))
         if isinstance(session, LiveSession):
             return _in_slices(session, pairs)
-        cell = partial(cell_of, fineness=_BLIND_FINENESS)
-        return _by_cells(pairs, pairs.scan, _claims(pairs, pairs.scan()), cell)
+        return _by_cells(pairs, pairs.scan, _claims(pairs, pairs.scan()), _BLIND_CELLS)
 
     return session.once(("concordance", pairs.identity), compute)
 
 
 def merge(ranking: Ranking, ranges: ir.Table, **extra: ir.Value) -> ir.Table:
     """Merge ranges, each with the `c` of its own pairs if it has any, into one a group."""
-    ranges = ranking.running(ranges, w=ranges.w)
-    if "c" in ranges.columns:
-        extra["inner"] = ranges.c.sum()
-    merged = ranges.aggregate(
-        by=ranking.keys,
-        w=ranges.w.sum(),
-        y=ranges.y.sum(),
-        # The weight below a range less the weight above it.
-        c=(ranges.y * (2 * ranges.w_to - ranges.w - ranges.w_total)).sum(),
-        **extra,
-    )
-    return merged.mutate(c=_.c + _.inner).drop("inner") if "inner" in extra else merged
+    t = ranking.running(ranges, w=ranges.w)
+    # Each y times the weight below it less the weight above it, which is twice the former less all.
+    twice_below = t.y * (2 * t.w_to - t.w)
+    if "c" in t.columns:
+        twice_below += t.c
+    merged = t.aggregate(by=ranking.keys, w=t.w.sum(), y=t.y.sum(), c=twice_below.sum(), **extra)
+    return merged.mutate(c=_.c - _.w * _.y)
 
 
 def _in_slices(session: LiveSession, ranking: Ranking) -> ir.Table:
     """Rank as many slices of the scores as memory asks for, one after another."""
     row_count = survey.census(ranking.rows, ranking.within).rows
-    row_bytes = BYTES_PER_COUNTED_ROW if ranking.counted else BYTES_PER_ROW
-    slices = math.ceil(row_count / min(session.memory_bytes() / row_bytes, MAX_SLICE_ROWS))
-    if slices == 1 and ranking.counted:
-        return session.keep(_by_ranks(ranking, ranking.scan()))
+    slices = math.ceil(row_count / min(session.memory_bytes() / BYTES_PER_ROW, MAX_SLICE_ROWS))
+    if slices == 1:
+        return _one_slice(session, ranking, ranking.scan, row_count)
     sample = ranking.sample
     if sample.distinct < survey.SORT_LIMIT:
         return session.keep(merge(ranking, ranking.blocks))
-    if slices == 1:
-        return _one_slice(session, ranking, ranking.scan, row_count, sample)
     # A slice's filter would hide a row with no score from the guard.
     ranking.rows.audit()
     scan, quantiles = ranking.scan(), sample.quantiles
@@ -87,25 +79,25 @@ def _in_slices(session: LiveSession, ranking: Ranking) -> ir.Table:
     for index, (low, high) in enumerate(pairwise([-math.inf, *edges, math.inf])):
         part = scan.filter(scan.s >= number(low), scan.s < number(high))
         with session.scratch() as spared:
-            if ranking.counted:
-                found = session.keep(_by_ranks(ranking, part))
-            else:
-                stored, own = partial(session.keep, part), sample.between(low, high)
-                found = _one_slice(session, ranking, stored, row_count / slices, own)
+            found = _one_slice(session, ranking, partial(session.keep, part), row_count / slices)
             spared.append(found)
         merged.append(found.filter(found.y.notnull()).mutate(cell=ibis.literal(index, "int32")))
     return session.keep(merge(ranking, ibis.union(*merged)))
 
 
-def _one_slice(
-    session: LiveSession, ranking: Ranking, scan: Scan, row_count: float, sample: survey.Sample
-) -> ir.Table:
+def _one_slice(session: LiveSession, ranking: Ranking, scan: Scan, row_count: float) -> ir.Table:
     claims = session.keep(_claims(ranking, scan()))
-    count = session.record(claims.aggregate(claims=claims.count()))["claims"]
+    count, quantiles = survey.spread(ranking.rows, claims, claims.claim_s, one_in=_CLAIMS_ONE_IN)
     if count > MAX_CLAIM_SHARE * row_count:
-        return session.keep(merge(ranking, ranking.pool(scan(), "s")))
-    cell = sample.even_cells((1 + count) * CELLS_PER_CLAIM / ranking.groups)
-    return session.keep(_by_cells(ranking, scan, claims, cell))
+        return _sorted(ranking, scan())
+    cells = even_cells(quantiles, (1 + count) * CELLS_PER_CLAIM / ranking.groups)
+    with session.array_histograms(isinstance(cells, DenseCells)):
+        return session.keep(_by_cells(ranking, scan, claims, cells))
+
+
+def _sorted(ranking: Ranking, scan: ir.Table) -> ir.Table:
+    found = _by_ranks(ranking, scan) if ranking.counted else merge(ranking, ranking.pool(scan, "s"))
+    return ranking.rows.session.keep(found)
 
 
 def _claims(ranking: Ranking, scan: ir.Table) -> ir.Table:
@@ -130,29 +122,31 @@ def _by_ranks(ranking: Ranking, scan: ir.Table) -> ir.Table:
     return t.select(*ranking.keys, w=w, y=t.y, c=t.below - t.above * t.n)
 
 
-def _by_cells(ranking: Ranking, scan: Scan, claims: ir.Table, cell: CellMap) -> ir.Table:
+def _by_cells(ranking: Ranking, scan: Scan, claims: ir.Table, cells: Cells) -> ir.Table:
     """Pairs across cells from a histogram; pairs within one by joining its rows to its claims."""
     rows, keys = ranking.rows, ranking.keys
     session, join, by_cell = rows.session, rows.dialect.join, [*keys, "cell"]
 
     def celled() -> ir.Table:
         table = scan()
-        return table.mutate(cell=cell(table.s))
+        return table.mutate(cell=cells.of(table.s).cast(claims.cell.type()))
 
+    claims = claims.mutate(cell=cells.to_group_on(claims.claim_s))
+    claimed = claims.aggregate(by=by_cell, y=_.claim.sum(), claims=_.count())
     # Each further sum would slow this histogram by a third, so the claims are summed apart.
-    exposure = session.keep(celled().aggregate(by=by_cell, w=_.w.sum()))
-    rows.passed_guard()
-    claims = claims.mutate(cell=cell(claims.claim_s))
-    claimed = session.keep(claims.aggregate(by=by_cell, y=_.claim.sum(), claims=_.count()))
-    cells = join(exposure, claimed, keys, ["cell"], how="left").mutate(y=_.y.fill_null(0))
+    table = scan()
+    exposure = table.mutate(cell=cells.to_group_on(table.s)).aggregate(by=by_cell, w=_.w.sum())
+    ranges = join(exposure, claimed, keys, ["cell"], how="left").mutate(y=_.y.fill_null(0))
     most = claimed.aggregate(claims=_.claims.max())
     if not isinstance(session, LiveSession) or (session.record(most)["claims"] or 0) > CROWDED:
-        cells = ranking.opened(cells.mutate(detail=_.claims.fill_null(0) > CROWDED), celled())
-        claims = join(claims, claimed.filter(_.claims <= CROWDED).select(by_cell), keys, ["cell"])
+        marked = session.keep(ranges.mutate(detail=_.claims.fill_null(0) > CROWDED))
+        ranges = ranking.opened(marked, celled())
+        paired = marked.filter(_.claims <= CROWDED).select(by_cell)
+        claims = join(claims, paired, keys, ["cell"])
+    across = merge(ranking, ranges)
     pairs = join(celled().drop("y"), claims, keys, ["cell"])
     side = (pairs.claim_s - pairs.s).sign()
     inner = pairs.aggregate(by=keys, c=(pairs.claim * pairs.w * side).sum())
-    across = merge(ranking, cells)
     nothing = ibis.null("float64")
     both = across.union(inner.mutate(w=nothing, y=nothing).select(across.columns))
     return both.aggregate(by=keys, w=_.w.sum(), y=_.y.sum(), c=_.c.sum())

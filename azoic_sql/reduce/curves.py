@@ -32,8 +32,10 @@ def vertices(ranking: Ranking, max_points: int | ir.Value | None, *, origin: boo
             cells = _cumulated(ranking, cells)
             return cells.mutate(detail=crossing(cells, -MARGIN, MARGIN))
 
-        fineness = ranking.fineness(24_000 if isinstance(max_points, ir.Value) else 24 * max_points)
-        ranges = _cumulated(ranking, ranking.ranges(fineness, near_a_line))
+        cells = ranking.fitted_cells(
+            50 * (1000 if isinstance(max_points, ir.Value) else max_points)
+        )
+        ranges = _cumulated(ranking, ranking.ranges(cells, near_a_line))
         wanted = crossing(ranges, _REACHED, _REACHED)
         kept = ranges.filter(wanted if origin else wanted | (ranges.n_to == 1))
     # Sums in different orders differ in the last digit. The running maximum never steps back,

@@ -13,7 +13,7 @@ from ibis import _
 
 from azoic_sql.engine.dialects import divide, number
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import cell_of
+from azoic_sql.reduce.cells import LogCells
 from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.reduce.tolerance import proved_or_exact
 from azoic_sql.rows.standard import Rows
@@ -41,11 +41,18 @@ class Sampling:
             count = table[draws].sum()
             return count / ibis.cases((count > 1, count - 1))
 
-        on_y = alpha * alpha * table[self.yy]
-        if self.yw:
-            on_y += 2 * alpha * beta * table[self.yw]
-        on_w = beta * beta * table[self.ww]
-        return on_y.sum() * unbiased(self.y_draws) + on_w.sum() * unbiased(self.w_draws)
+        on_y = (alpha * alpha * table[self.yy]).sum() * unbiased(self.y_draws)
+        on_w = (beta * beta * table[self.ww]).sum() * unbiased(self.w_draws)
+        if self.yw is None:
+            return on_y + on_w
+        return sum_of_squares(
+            on_y + on_w, 2 * (alpha * beta * table[self.yw]).sum() * unbiased(self.y_draws)
+        )
+
+
+def sum_of_squares(squares: ir.Value, cross: ir.Value) -> ir.Value:
+    """An expanded sum of squares. Where it cancels it is 0: the root of rounding would show."""
+    return ibis.cases((squares + cross < squares * number(1e-14), number(0)), else_=squares + cross)
 
 
 def variance(ranking: Ranking, pairs: ir.Table, sampling: Sampling) -> ir.Table:
@@ -58,7 +65,7 @@ def variance(ranking: Ranking, pairs: ir.Table, sampling: Sampling) -> ir.Table:
         return placed.aggregate(by=ranking.keys, variance=found)
 
     def from_cells() -> ir.Table:
-        placed = _placed(ranking, ranking.cells(FINENESS), pairs)
+        placed = _placed(ranking, ranking.cells(_cells(ranking)), pairs)
         return placed.aggregate(
             by=ranking.keys,
             variance=sampling.variance(placed, placed.alpha, placed.beta),
@@ -75,23 +82,23 @@ def variance_of_difference(
     first, second = rankings
     keys, dialect = first.keys, first.rows.dialect
 
-    def compute(rows: Rows, fineness: float | None) -> ir.Table:
+    def compute(rows: Rows, cells: LogCells | None) -> ir.Table:
         table = rows.scan(a=first.score, b=second.score, **first.measures)
-        if fineness:
-            table = table.mutate(a=cell_of(table.a, fineness), b=cell_of(table.b, fineness))
-        parts = ["alpha", "beta", *(["alpha_doubt", "beta_doubt"] if fineness else [])]
+        if cells:
+            table = table.mutate(a=cells.of(table.a), b=cells.of(table.b))
+        parts = ["alpha", "beta", *(["alpha_doubt", "beta_doubt"] if cells else [])]
         for side, ranking, own_pairs in zip("ab", rankings, pairs, strict=True):
             ranking = ranking if rows is ranking.rows else replace(ranking, rows=rows)
-            ranges = ranking.cells(fineness) if fineness else ranking.blocks
+            ranges = ranking.cells(cells) if cells else ranking.blocks
             placed = _placed(ranking, ranges, own_pairs)
             lookup = placed.select(
                 *keys,
-                **{side: placed["cell" if fineness else "s"]},
+                **{side: placed["cell" if cells else "s"]},
                 **{f"{part}_{side}": placed[part] for part in parts},
             )
             table = dialect.join(table, rows.session.keep(lookup), keys, [side])
         found = {"variance": (table.alpha_a - table.alpha_b, table.beta_a - table.beta_b)}
-        if fineness:
+        if cells:
             found["doubt"] = (
                 table.alpha_doubt_a + table.alpha_doubt_b,
                 table.beta_doubt_a + table.beta_doubt_b,
@@ -101,7 +108,7 @@ def variance_of_difference(
         )
 
     return _cheapest(
-        list(rankings), lambda: compute(first.rows, FINENESS), lambda rows: compute(rows, None)
+        list(rankings), lambda: compute(first.rows, _cells(first)), lambda rows: compute(rows, None)
     )
 
 
@@ -128,6 +135,11 @@ def _cheapest(
         large = picked.filter(picked.picked * survey.SAMPLE_ONE_IN >= EXACT_UP_TO)
         proved &= large.count().as_scalar() == attempt.count().as_scalar()
     return proved_or_exact(rows, attempt.select(*keys, "variance", proved=proved), exact)
+
+
+def _cells(ranking: Ranking) -> LogCells:
+    """Groups share the cells, down to the fewest that the proof usually passes with."""
+    return LogCells(FINENESS / min(ranking.groups, 8))
 
 
 def _placed(ranking: Ranking, ranges: ir.Table, pairs: ir.Table) -> ir.Table:

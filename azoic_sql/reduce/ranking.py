@@ -16,7 +16,7 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import cell_of
+from azoic_sql.reduce.cells import Cells, DenseCells, LogCells, even_cells, fineness_for
 from azoic_sql.rows.standard import Rows
 
 #: Far above any rounding of a share, so a cell near a boundary is treated as on it.
@@ -88,42 +88,53 @@ class Ranking:
         """Every tie block."""
         blocks = self.pool(self.scan(), "s")
         if self.rows.dialect.distributed:
-            blocks = blocks.mutate(cell=cell_of(blocks.s, self.fineness(_CLUSTER_FINENESS)))
+            blocks = blocks.mutate(cell=self.log_cells(_CLUSTER_FINENESS).of(blocks.s))
         return self.rows.session.keep(blocks)
 
-    def celled(self, fineness: float | ir.Value) -> ir.Table:
+    def celled(self, cells: Cells) -> ir.Table:
         """The rows, each with its cell."""
         scan = self.scan()
-        return scan.mutate(cell=cell_of(scan.s, fineness))
+        return scan.mutate(cell=cells.to_group_on(scan.s))
 
-    def cells(self, fineness: float | ir.Value) -> ir.Table:
-        cells = self.rows.session.keep(self.pool(self.celled(fineness), "cell"))
+    def cells(self, cells: Cells) -> ir.Table:
+        """The histogram."""
+        with self.rows.session.array_histograms(isinstance(cells, DenseCells)):
+            histogram = self.rows.session.keep(self.pool(self.celled(cells), "cell"))
         self.rows.passed_guard()
-        return cells
+        return histogram
 
-    def fineness(self, alone: float) -> float:
-        """How fine to make the cells for `ranges`, given what would suit a single group."""
+    def log_cells(self, fineness: float) -> LogCells:
+        """Cells that need no look at the scores, given the fineness that suits a single group."""
         if self.sorts_all:
-            return _CLUSTER_FINENESS
-        shared = alone / math.sqrt(self.groups)
+            return LogCells(_CLUSTER_FINENESS)
+        shared = fineness / math.sqrt(self.groups)
         if self.rows.session.eager and self.rows.dialect.distributed:
-            return max(shared, self.sample.fineness(_CLUSTER_CELLS))
-        return shared
+            shared = max(shared, fineness_for(self.sample.quantiles, _CLUSTER_CELLS))
+        return LogCells(shared)
 
-    def ranges(self, fineness: float, detail: Callable[[ir.Table], ir.Table]) -> ir.Table:
+    def fitted_cells(self, count: float) -> Cells:
+        """About `count` cells for a single group, fitted to the scores where that is cheap."""
+        if self.sorts_all or not self.rows.session.eager or self.rows.dialect.distributed:
+            return self.log_cells(count / 2)
+        return even_cells(self.sample.quantiles, count / math.sqrt(self.groups))
+
+    def ranges(self, cells: Cells, detail: Callable[[ir.Table], ir.Table]) -> ir.Table:
         """Tie blocks in the cells that `detail` marks in a column of that name, cells elsewhere.
 
         Two scans and no large sort.
         """
         if self.sorts_all:
             return self.blocks
-        cells = self.cells(fineness)
-        marked = self.rows.session.keep(detail(cells).select(*cells.columns, "detail"))
-        return self.opened(marked, self.celled(fineness))
+        histogram = self.cells(cells)
+        marked = self.rows.session.keep(detail(histogram).select(*histogram.columns, "detail"))
+        return self.opened(marked, self.celled(cells))
 
     def opened(self, marked: ir.Table, celled: ir.Table) -> ir.Table:
         """Replace each cell marked `detail` with the tie blocks of its rows."""
         wanted = marked.filter(marked.detail).select(*self.keys, "cell")
+        if self.rows.dialect.name == "duckdb":
+            # DuckDB would push the wanted cells' range into the scan, and compute every cell twice.
+            celled = celled.mutate(cell=celled.cell ^ ibis.literal(0, celled.cell.type()))
         blocks = self.pool(self.rows.dialect.join(celled, wanted, self.keys, ["cell"]), "cell", "s")
         whole = marked.filter(~marked.detail).mutate(s=ibis.null(blocks.s.type()))
         return blocks.union(whole.select(blocks.columns))

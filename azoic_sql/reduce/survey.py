@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import math
-import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
+from dataclasses import dataclass
 
 import ibis.expr.types as ir
 from ibis import _
@@ -15,15 +12,6 @@ from ibis import _
 from azoic_sql import limits
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError
-from azoic_sql.reduce.cells import (
-    MAX_DENSE_CELLS,
-    MAX_FINENESS,
-    CellMap,
-    axis_position,
-    cell_of,
-    dense_cell_of,
-    dense_share,
-)
 from azoic_sql.rows.standard import Rows
 from azoic_sql.rows.validity import NO_ROWS
 
@@ -35,7 +23,7 @@ SMALL_GROUP = 2_000
 HEAD = 20_000
 #: One distinct score in this many is sampled.
 SAMPLE_ONE_IN = 256
-_QUANTILES = 128
+_QUANTILES = 64
 
 
 @dataclass(frozen=True)
@@ -53,30 +41,9 @@ class Sample:
     distinct: int
     quantiles: list[float]
 
-    def between(self, low: float, high: float) -> Sample:
-        return replace(self, quantiles=[q for q in self.quantiles if low <= q <= high])
-
-    def fineness(self, cells: float) -> float:
-        """The fineness that spreads the distinct scores over about this many cells."""
-        gaps = [after - before for before, after in pairwise(map(axis_position, self.quantiles))]
-        width = statistics.median(gaps) * len(gaps) if gaps else 1
-        return min(cells / width, MAX_FINENESS) if width else MAX_FINENESS
-
-    def even_cells(self, cells: float) -> CellMap:
-        """About this many cells that fill evenly: dense ones if the scores form one hump."""
-        axis = [axis_position(score) for score in self.quantiles]
-        if len(axis) > 2:
-            lower, centre, upper = statistics.quantiles(axis, method="inclusive")
-            width = 1.15 * (upper - lower) or 1
-            shares = [dense_share(position, centre, width) for position in axis]
-            if min(b - a for a, b in pairwise(shares)) * len(axis) > 1 / 3:
-                count = int(min(cells + 1, MAX_DENSE_CELLS))
-                return partial(dense_cell_of, centre=centre, width=width, count=count)
-        return partial(cell_of, fineness=self.fineness(cells))
-
 
 def census(rows: Rows, keys: Mapping[str, ir.Value], head: int | None = None) -> Census:
-    """Count the rows, and the groups that `keys` and the user's own make, in the `head` or all."""
+    """Count the rows and the groups, by `keys` too, in the `head` or in all."""
     session = rows.session
     assert isinstance(session, LiveSession)
     names = [*rows.keys, *keys]
@@ -95,7 +62,7 @@ def census(rows: Rows, keys: Mapping[str, ir.Value], head: int | None = None) ->
 
 
 def shows_more_than(rows: Rows, value: ir.Value, limit: int) -> bool:
-    """Whether the first rows alone hold more than `limit` distinct values, as an identifier's do."""
+    """Whether the first rows alone hold over `limit` distinct values, as an identifier's do."""
     session = rows.session
     assert isinstance(session, LiveSession)
     head = rows.table.select(value=value).limit(limit + limit // 5)
@@ -133,16 +100,28 @@ def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> 
 def sampled(rows: Rows, score: ir.Value, **keys: ir.Value) -> ir.Table:
     """The keys and distinct scores whose hash is picked."""
     scan = rows.scan(guard=False, s=score.cast("float64"), **keys)
-    return scan.filter(rows.dialect.hashed(scan.s) & (SAMPLE_ONE_IN - 1) == 0).distinct()
+    return scan.filter(_is_picked(rows, scan.s, SAMPLE_ONE_IN)).distinct()
 
 
 def sample(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> Sample:
-    session = rows.session
-    assert isinstance(session, LiveSession)
     picked = sampled(rows, score, **keys)
+    count, quantiles = spread(rows, picked, picked.s)
+    return Sample(count * SAMPLE_ONE_IN, quantiles)
+
+
+def spread(
+    rows: Rows, table: ir.Table, score: ir.Value, one_in: int = 1
+) -> tuple[int, list[float]]:
+    """How many rows a table has, and the quantiles of one distinct score in `one_in`."""
+    assert isinstance(rows.session, LiveSession)
     shares = [index / _QUANTILES for index in range(_QUANTILES + 1)]
-    found = session.record(
-        picked.aggregate(distinct=picked.count(), quantiles=picked.s.quantile(shares))
+    quantiles = score.quantile(
+        shares, where=_is_picked(rows, score, one_in) if one_in > 1 else None
     )
-    quantiles = [q for q in found["quantiles"] or [] if q is not None and math.isfinite(q)]
-    return Sample(found["distinct"] * SAMPLE_ONE_IN, quantiles)
+    found = rows.session.record(table.aggregate(n=table.count(), at=quantiles))
+    return found["n"], [q for q in found["at"] or [] if q is not None and math.isfinite(q)]
+
+
+def _is_picked(rows: Rows, score: ir.Value, one_in: int) -> ir.Value:
+    # A mask is cheaper than a remainder, so `one_in` is a power of two.
+    return rows.dialect.hashed(score) & (one_in - 1) == 0

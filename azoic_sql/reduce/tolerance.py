@@ -10,7 +10,7 @@ from ibis import _
 from azoic_sql.engine.dialects import divide, number
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import MAX_FINENESS
+from azoic_sql.reduce.cells import MAX_FINENESS, LogCells
 from azoic_sql.reduce.concordance import concordance, merge
 from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.rows.standard import Rows
@@ -65,6 +65,6 @@ def _attempt(ranking: Ranking, fineness: float | ir.Value, tolerance: float | ir
     doubt = _.w * _.y
     if ranking.extremes:
         doubt = (_.lowest < _.highest).ifelse(doubt, 0)
-    found = merge(ranking, ranking.cells(fineness), doubt=doubt.sum())
+    found = merge(ranking, ranking.cells(LogCells(fineness)), doubt=doubt.sum())
     allowed = found.w * found.y * number(tolerance)
     return found.mutate(excess=divide(found.doubt, allowed)).drop("doubt")

@@ -7,13 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import ibis.expr.operations as ops
-import ibis.expr.types as ir
-
 from azoic_sql import limits
 from azoic_sql.calls import opened, steady
 from azoic_sql.engine import shared_work
-from azoic_sql.engine.session import LiveSession, backend_of
+from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError, UsageError
 from azoic_sql.files import atomic_write, refuse_input_as_output
 from azoic_sql.metrics import options
@@ -117,7 +114,7 @@ def report(
     refuse_input_as_output(path, input_files(data))
     with atomic_write(path) as draft:
         with opened(data, typed_names(columns.values())) as source, shared_work(source) as session:
-            table = _bound(steady(session, source), session)
+            table = steady(session, source)
             if task == "pricing":
                 book = open_book(table, y_true, y_pred, sample_weight, None, on_invalid)
                 rows, models, amount, weight = book.rows, book.models, book.y, book.w
@@ -174,13 +171,6 @@ def report(
         )
         draft.write_text(html, encoding="utf-8")
     return Path(path)
-
-
-def _bound(table: ir.Table, session: LiveSession) -> ir.Table:
-    """A stored sample is known by name only, and the public metrics need its backend too."""
-    if backend_of(table) is not None:
-        return table
-    return ops.DatabaseTable(table.get_name(), table.schema(), session.backend).to_expr()
 
 
 def _period(rows: Rows, periods: Column, freq: str | None, session: LiveSession) -> Named:

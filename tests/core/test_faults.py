@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,7 +47,7 @@ backend.con.execute("CREATE VIEW many AS {MANY.format(2_000_000_000)}")
 try:
     az.pr_points(backend.table("many"), "y", "s")
 except KeyboardInterrupt:
-    print("interrupted", backend.con.sql("SELECT count(*) FROM duckdb_temporary_files()").fetchall())
+    print("interrupted", backend.con.sql("FROM duckdb_temporary_files()").fetchall())
 """
     with subprocess.Popen(
         [sys.executable, "-c", program], stdout=subprocess.PIPE, text=True
@@ -58,7 +57,7 @@ except KeyboardInterrupt:
             while not any(tmp_path.glob("*/*")) and time.monotonic() < deadline:
                 time.sleep(0.1)
             run.send_signal(signal.SIGINT)
-            assert run.communicate(timeout=30)[0] == "interrupted [(0,)]\n"
+            assert run.communicate(timeout=30)[0] == "interrupted []\n"
         finally:
             run.kill()
     assert list(tmp_path.iterdir()) == []
@@ -170,13 +169,12 @@ def test_a_call_releases_the_database_file_that_it_opened(tmp_path):
     ]
 
 
-def test_progress_comes_from_another_thread(monkeypatch):
-    monkeypatch.setattr("azoic_sql.engine.duck._POLL_SECONDS", 0.001)
+def test_a_long_query_reports_its_progress(monkeypatch):
+    monkeypatch.setattr("azoic_sql.engine.waiting._POLL_SECONDS", 0.001)
     seen = []
-    with engine.progress(lambda fraction: seen.append((fraction, threading.get_ident()))):
+    with engine.progress(seen.append):
         az.op_ratio(many_rows(20_000_000), "y", "s")
-    assert any(fraction is not None and 0 <= fraction <= 1 for fraction, _ in seen)
-    assert threading.get_ident() not in {thread for _, thread in seen}
+    assert any(fraction is not None and 0 <= fraction <= 1 for fraction in seen)
 
 
 @pytest.mark.parametrize(
