@@ -182,6 +182,21 @@ def matrix(rows: int) -> Iterator[Case]:
         yield case(name, Data(1000), rivals, 1 / 2, arguments=arguments, ours="ours.opened")
 
 
+def limits(rows: int) -> Iterator[Case]:
+    """Ten times the usual number of bins, levels, groups, models and hexagons, and the most."""
+    many = {str(index): "gbm" if index % 2 else "glm" for index in range(30)}
+    for metric, label, changes in (
+        ("calibration_table", "100 bins", {"n_bins": 100}),
+        ("calibration_table", "10,000 bins", {"n_bins": 10_000}),
+        ("one_way_table", "10,000 levels", {"feature": "group_10000", "n_bins": None}),
+        ("gini", "10,000 groups", {"by": "group_10000"}),
+        ("op_ratio", "30 models", {"y_pred": many}),
+        ("actual_vs_predicted_table", "gridsize 500", {"gridsize": 500}),
+    ):
+        large = case(f"{metric}, {label}", Data(rows), {}, arguments=CALLS[metric] | changes)
+        yield beside(large, case(metric, Data(rows), {}), "its usual call", tolerance=None)
+
+
 def scale(rows: int) -> Iterator[Case]:
     """With memory_limit="1GB". The peers take all the memory that they want."""
     data, limit = Data(rows), {"memory_limit": "1GB"}
@@ -227,7 +242,7 @@ def engines(rows: int) -> Iterator[Case]:
 SUITES = {
     **{
         s.__name__: (s, 10**7)
-        for s in (targets, uncertainty, report, macros, shapes, matrix, engines)
+        for s in (targets, uncertainty, report, macros, shapes, matrix, limits, engines)
     },
     "scale": (scale, 10**8),
     "billion": (billion, 10**9),

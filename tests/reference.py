@@ -396,7 +396,16 @@ def gini_variance(z):
 def gini_interval(y_true, y_pred, sample_weight=None, base=None, confidence=0.95):
     value = gini(y_true, y_pred, sample_weight, base)
     variance = gini_variance(gini_influences(y_true, y_pred, sample_weight, base))
-    return [{"gini": value, **interval(value, variance, confidence, -1, 1)}]
+    found = {"gini": value, **interval(value, variance, confidence, -1, 1)}
+    if math.isnan(variance):
+        return [found]
+    claims = [float(y) for y in y_true]
+    freedom = math.fsum(claims) ** 2 / math.fsum(y * y for y in claims) - 1
+    if freedom < 1e-6:
+        return [found | {"lower": -1, "upper": 1}]
+    z, e = NormalDist().inv_cdf((1 + confidence) / 2), max(1 / freedom - 1 / 50, 0)
+    reach = found["se"] * (z + (z**3 + z) * e / 4 + (5 * z**5 + 16 * z**3 + 3 * z) * e**2 / 96)
+    return [found | {"lower": max(value - reach, -1), "upper": min(value + reach, 1)}]
 
 
 def gini_test(y_true, pred_a, pred_b, sample_weight=None, confidence=0.95):

@@ -68,7 +68,7 @@ def _option_for(parameter: inspect.Parameter, help: str, panel: str | None) -> i
     settings: dict[str, Any] = {"rich_help_panel": panel}
     kind = kinds[0]
     if Mapping in origins:
-        kind, help = list[str], help.removesuffix(" One or several.") + _COLUMN_HINT
+        kind, help = list[str], help.removesuffix(" One or more.") + _COLUMN_HINT
         default = default or None
         settings |= {"metavar": "COLUMN"}
     elif Sequence in origins:

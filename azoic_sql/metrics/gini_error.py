@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.dialects import divide, number
 from azoic_sql.metrics import normal
 from azoic_sql.metrics.pricing import Book, gini_of, open_book
 from azoic_sql.reduce import influence
@@ -14,6 +15,8 @@ from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.rows.columns import Column, Keys, Models, OnInvalid
 from azoic_sql.sources import Source
 
+#: From about this many effective claims, the interval is the normal one.
+ENOUGH_CLAIMS = 50
 _POLICIES = influence.Sampling(yy="yy", ww="ww", yw="yw", y_draws="draws", w_draws="draws")
 
 
@@ -32,7 +35,8 @@ def gini_interval(
     """How sure is the Gini index? Its standard error and interval.
 
     The variance is that of Frees, Meyers and Cummings, with ties. It assumes independent rows and
-    scores fixed in advance. With few or very heavy claims the interval is too narrow.
+    scores fixed in advance. Below some 50 effective claims the interval is widened towards
+    Student's t. With very heavy claims it is still too narrow: cap them.
 
     Unlike scikit-learn, `y_true` is the claim amount, `y_pred` a rate per unit of exposure, and
     `sample_weight` the exposure.
@@ -48,16 +52,12 @@ def gini_interval(
         >>> book = {"claims": [0, 1, 0, 3], "rate": [1, 2, 2, 3]}
         >>> az.gini_interval(book, "claims", "rate").round(3)
             gini     se  lower  upper
-        0  0.562  0.189  0.192  0.933
+        0  0.562  0.189   -1.0    1.0
     """
     z = normal.critical_value(confidence)
     book = open_book(data, y_true, y_pred, sample_weight, by, on_invalid, base)
 
-    def of_model(rate: ir.Value) -> ir.Table:
-        found = gini_and_se(book, rate)
-        return found.mutate(**normal.interval(found.gini, found.se, z, -1, 1))
-
-    return book.each_model(of_model)
+    return book.each_model(lambda rate: gini_with_interval(book, rate, z))
 
 
 @metric()
@@ -108,12 +108,23 @@ def gini_test(
     return book.each_model(of_model)
 
 
-def gini_and_se(book: Book, rate: ir.Value) -> ir.Table:
-    """`gini` and its `se`, by group."""
+def gini_with_interval(book: Book, rate: ir.Value, z: ir.Value) -> ir.Table:
+    """`gini`, `se`, `lower` and `upper`, by group."""
     ranking, keys = _ranking(book, rate), list(book.rows.keys)
     pairs = concordance(ranking)
-    found = book.rows.dialect.join(pairs, influence.variance(ranking, pairs, _POLICIES), keys)
-    return found.select(*keys, gini=gini_of(found), se=found.variance.sqrt())
+    t = book.rows.dialect.join(pairs, influence.variance(ranking, pairs, _POLICIES), keys)
+    # Kish's count: this many equal claims would carry as much information.
+    t = t.select(*keys, gini=gini_of(t), se=t.variance.sqrt(), claims=divide(t.y * t.y, t.yy))
+    # With few claims the standard error is itself a rough estimate, so z moves towards Student's t.
+    excess = ibis.greatest(
+        1 / ibis.greatest(t.claims - 1, number(1e-9)) - 1 / number(ENOUGH_CLAIMS), 0
+    )
+    widened = z * (
+        1 + (z * z + 1) * excess / 4 + (5 * z**4 + 16 * z * z + 3) * excess * excess / 96
+    )
+    # A single claim says nothing of how claims vary, even if the formula gives an error of 0.
+    reach = (t.se.notnull() & (t.claims < number(1 + 1e-6))).ifelse(2, widened * t.se)
+    return t.select(*keys, "gini", "se", **normal.interval(t.gini, reach, number(1), -1, 1))
 
 
 def _ranking(book: Book, rate: ir.Value) -> Ranking:

@@ -12,7 +12,7 @@ from azoic_sql.calls import metric
 from azoic_sql.engine.dialects import as_date, divide, number
 from azoic_sql.errors import DataError
 from azoic_sql.metrics import normal, options, segments, tweedie
-from azoic_sql.metrics.gini_error import gini_and_se
+from azoic_sql.metrics.gini_error import gini_with_interval
 from azoic_sql.metrics.lorenz import hindsight
 from azoic_sql.metrics.pricing import Book, gini_of, open_book, over_positive
 from azoic_sql.reduce.concordance import concordance
@@ -64,7 +64,7 @@ def summary_table(
 
     def of_model(rate: ir.Value) -> ir.Table:
         best = concordance(book.ranking(hindsight(book)))
-        t = join(_fit(book, rate, power, confidence), gini_and_se(book, rate), keys)
+        t = join(_fit(book, rate, power, confidence), gini_with_interval(book, rate, z), keys)
         t = join(t, best.select(*keys, oracle_gini=gini_of(best)), keys)
         return t.select(
             *keys,
@@ -73,7 +73,8 @@ def summary_table(
             **normal.ratio_interval(t, z),
             gini=t.gini,
             gini_se=t.se,
-            **normal.interval(t.gini, t.se, z, -1, 1, "gini_"),
+            gini_lower=t.lower,
+            gini_upper=t.upper,
             oracle_gini=t.oracle_gini,
             # An oracle's Gini this small is rounding: every row has the same rate.
             normalized_gini=t.gini / ibis.cases((t.oracle_gini > 1e-12, t.oracle_gini)),
@@ -142,13 +143,11 @@ def stability_table(
             pairs = concordance(book.ranking(rate))
             ranks = pairs.select(*keys, gini=gini_of(pairs))
         else:
-            ranks = gini_and_se(book, rate)
+            ranks = gini_with_interval(book, rate, z)
         t = rows.dialect.join(_fit(book, rate, power, confidence), ranks, keys)
         intervals = {}
         if z is not None:
-            intervals = normal.ratio_interval(t, z) | normal.interval(
-                t.gini, t.se, z, -1, 1, "gini_"
-            )
+            intervals = normal.ratio_interval(t, z) | {"gini_lower": t.lower, "gini_upper": t.upper}
         return t.select(*keys, **_level(t), gini=t.gini, **_deviances(t), **intervals)
 
     return book.each_model(of_model, order=["period"])

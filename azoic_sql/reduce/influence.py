@@ -56,19 +56,20 @@ def sum_of_squares(squares: ir.Value, cross: ir.Value) -> ir.Value:
 
 
 def variance(ranking: Ranking, pairs: ir.Table, sampling: Sampling) -> ir.Table:
-    """`variance` by group. `pairs` is the ranking's exact concordance."""
+    """`variance`, and the sum `yy`, by group. `pairs` is the ranking's exact concordance."""
 
     def exact(rows: Rows) -> ir.Table:
         own = ranking if rows is ranking.rows else replace(ranking, rows=rows)
         placed = _placed(own, own.blocks, pairs)
         found = sampling.variance(placed, placed.alpha, placed.beta)
-        return placed.aggregate(by=ranking.keys, variance=found)
+        return placed.aggregate(by=ranking.keys, variance=found, yy=placed[sampling.yy].sum())
 
     def from_cells() -> ir.Table:
         placed = _placed(ranking, ranking.cells(_cells(ranking)), pairs)
         return placed.aggregate(
             by=ranking.keys,
             variance=sampling.variance(placed, placed.alpha, placed.beta),
+            yy=placed[sampling.yy].sum(),
             doubt=sampling.variance(placed, placed.alpha_doubt, placed.beta_doubt),
         )
 
@@ -134,7 +135,7 @@ def _cheapest(
         )
         large = picked.filter(picked.picked * survey.SAMPLE_ONE_IN >= EXACT_UP_TO)
         proved &= large.count().as_scalar() == attempt.count().as_scalar()
-    return proved_or_exact(rows, attempt.select(*keys, "variance", proved=proved), exact)
+    return proved_or_exact(rows, attempt.mutate(proved=proved).drop("doubt"), exact)
 
 
 def _cells(ranking: Ranking) -> LogCells:

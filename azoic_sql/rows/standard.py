@@ -69,6 +69,11 @@ class Rows:
             raise DataError(self._not_numbers(Named(label, value)))
         found = Named(label, value.cast("float64"))
         self.require(found, self.dialect.is_finite(found.value), NOT_FINITE)
+        # NaN sorts above every number, so a cap would turn it into a claim of just that size.
+        for capped in value.op().find(ops.Clip, filter=ops.Value):
+            if capped.arg.dtype.is_floating():
+                nan = self.dialect.is_nan(capped.arg.to_expr().cast("float64"))
+                self.require(found, ~nan.fill_null(False), "NaN before it is clipped")
         return found
 
     def amount(self, column: Column, total: str | None = None) -> Named:

@@ -9,6 +9,7 @@ import duckdb
 import ibis
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from ibis import _
 from sklearn.metrics import roc_auc_score
@@ -185,6 +186,27 @@ def test_expressions_may_aggregate_and_are_named_in_results():
     rebased = _.s * _.y.sum() / _.s.sum()
     table = az.op_ratio(data, "y", [rebased.name("rebased"), _.s * 2])
     assert table.to_dict("list") == {"model": ["rebased", "(_.s * 2)"], "o_p_ratio": [1, 0.05]}
+
+
+def test_a_cap_does_not_hide_a_nan():
+    data = pa.table({"y": [1.0, math.nan, None, math.inf], "s": [1, 1, 1, 1]})
+    capped = _.y.fill_null(0).clip(upper=5)
+    with pytest.raises(az.DataError, match="NaN before it is clipped in 1 row"):
+        az.op_ratio(data, capped, "s")
+    with pytest.warns(az.DroppedRowsWarning):
+        assert az.op_ratio(data, capped, "s", on_invalid="drop") == 2
+
+
+def test_few_claims_widen_the_gini_interval():
+    def multiple(claims):
+        y = np.arange(2000) % (2000 // claims) == 0
+        found = az.gini_interval({"y": y, "s": np.arange(2000)}, "y", "s").iloc[0]
+        return (found.upper - found.gini) / found.se, found.lower, found.upper
+
+    assert multiple(100)[0] == pytest.approx(1.959964)
+    # Between the normal quantile and Student's with 9 degrees of freedom.
+    assert 2.15 < multiple(10)[0] < 2.262
+    assert multiple(1)[1:] == (-1, 1)
 
 
 def test_the_warning_points_at_the_callers_line():
