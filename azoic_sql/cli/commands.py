@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import ibis
 import pandas as pd
 import typer
 
@@ -22,6 +23,7 @@ from azoic_sql.cli.inputs import Input, statement
 from azoic_sql.cli.options import description_of, named_columns, option, options_of
 from azoic_sql.errors import UsageError
 from azoic_sql.files import atomic_write, refuse_input_as_output
+from azoic_sql.names import match_column
 from azoic_sql.rows.columns import typed_names
 from azoic_sql.sources.delimited import CsvOptions
 
@@ -74,6 +76,9 @@ _OUTPUT_OPTIONS = [
         **_WRITING,
     ),
 ]  # fmt: skip
+_CAP = option(
+    "cap", float, "Cap each row's claim amount at this large-loss limit.", metavar="AMOUNT"
+)
 _CHART = option(
     "chart",
     str,
@@ -90,6 +95,9 @@ def command_for(name: str) -> Callable[..., None]:
     function = az.report if name == "report" else METRICS[name]
     own = [parameter for parameter in options_of(function) if parameter.name != "source_label"]
     extra = [*_REFERENCE_OPTIONS] if "reference" in function.__annotations__ else []
+    # Binary metrics have an event to name, and no amount to cap. The report may be either.
+    takes = function.__annotations__
+    extra += [_CAP] * ("y_true" in takes and (name == "report" or "pos_label" not in takes))
     extra += [_WHERE, *_READ_OPTIONS]
     if name != "report":
         extra += _OUTPUT_OPTIONS + [_CHART] * (definition_of(function).scalar is None)
@@ -99,6 +107,8 @@ def command_for(name: str) -> Callable[..., None]:
         read_options = {parameter.name: given.pop(parameter.name) for parameter in _READ_OPTIONS}
         columns = _resolve_columns(function, arguments)
         inputs = {"data": Input(data, read_options, where, columns)}
+        if (cap := given.pop("cap", None)) is not None:
+            arguments["y_true"] = _capped(inputs["data"], arguments["y_true"], cap)
         if "reference" in arguments:
             inputs["reference"] = inputs["data"].beside(
                 arguments.pop("reference"),
@@ -128,6 +138,13 @@ def _resolve_columns(function: Callable[..., Any], arguments: dict[str, Any]) ->
         for name, annotation in annotations.items()
         if annotation.startswith(("Column", "Models", "Keys"))
     )
+
+
+def _capped(data: Input, y_true: str, cap: float) -> ibis.Deferred:
+    if not 0 < cap < math.inf:
+        raise UsageError(f"--cap must be a positive amount, not {cap}.")
+    name = match_column(y_true, data.table.columns)
+    return ibis._[name].clip(upper=cap)
 
 
 def _run_report(data: Input, arguments: dict[str, Any]) -> None:

@@ -9,8 +9,8 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.calls import opened, steady
-from azoic_sql.engine.dialects import constants, divide
 from azoic_sql.engine.session import running_on
+from azoic_sql.engine.values import constants, divide
 from azoic_sql.errors import DataError
 from azoic_sql.metrics import labels, segments
 from azoic_sql.metrics.features import feature_bins, is_number, open_feature

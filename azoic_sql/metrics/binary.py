@@ -1,6 +1,5 @@
 """What every binary metric starts from: events, non-events and scores."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -10,16 +9,14 @@ from ibis.common.annotations import ValidationError
 from ibis.common.exceptions import IbisError
 
 from azoic_sql import limits
-from azoic_sql.engine.dialects import as_text, divide, number
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.values import as_text, divide, number, within
 from azoic_sql.errors import DataError, UsageError
-from azoic_sql.metrics.pricing import within
-from azoic_sql.reduce import survey
+from azoic_sql.metrics.models import Predicted
 from azoic_sql.reduce.influence import Sampling
 from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.rows import validity
 from azoic_sql.rows.columns import Column, Keys, Models, Named, OnInvalid
-from azoic_sql.rows.results import result
 from azoic_sql.rows.standard import Rows
 
 Label: TypeAlias = str | int | float | bool
@@ -32,14 +29,12 @@ _NAME_THE_EVENT = (
 
 
 @dataclass(frozen=True)
-class Cases:
+class Cases(Predicted):
     """Cases with their outcome, and the models' scores."""
 
-    rows: Rows
     #: 1 for an event, else 0.
     event: ir.Value
     weight: ir.Value
-    models: dict[str, Named]
 
     def ranking(self, score: ir.Value, **measures: ir.Value) -> Ranking:
         """Events (`y`) against non-events (`w`), by ascending score."""
@@ -64,14 +59,6 @@ class Cases:
         measures = {"yy": event * square, "ww": (1 - event) * square, "ny": event, "nw": 1 - event}
         return Sampling(yy="yy", ww="ww", yw=None, y_draws="ny", w_draws="nw"), measures
 
-    def each_model(
-        self, table_of: Callable[[ir.Value], ir.Table], order: Sequence[str] = ()
-    ) -> ir.Table:
-        """The result, from the table for each model's score."""
-        survey.refuse_many_groups(self.rows)
-        tables = {label: table_of(model.value) for label, model in self.models.items()}
-        return result(self.rows, tables, order)
-
 
 def open_cases(
     data: ir.Table,
@@ -87,7 +74,7 @@ def open_cases(
     outcome = rows.named(y_true)
     event = _coded(rows, outcome) if pos_label is None else _labelled(rows, outcome, pos_label)
     rows.report_dropped("events", event)
-    return Cases(rows, event, weight, rows.models(y_pred))
+    return Cases(rows, rows.models(y_pred), event, weight)
 
 
 def auc_of(pairs: ir.Table) -> ir.Value:

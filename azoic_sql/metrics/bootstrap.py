@@ -11,10 +11,9 @@ from ibis import _
 from numpy.typing import NDArray
 
 from azoic_sql import limits
-from azoic_sql.engine.dialects import constants, divide, number
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.values import constants, divide, number, within
 from azoic_sql.errors import DataError, UsageError
-from azoic_sql.metrics.pricing import within
 from azoic_sql.reduce.cells import LogCells, fineness_for
 from azoic_sql.reduce.influence import Sampling
 from azoic_sql.reduce.ranking import MARGIN, Ranking

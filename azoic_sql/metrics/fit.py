@@ -5,9 +5,9 @@ from __future__ import annotations
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import divide
+from azoic_sql.engine.values import divide, over_positive
 from azoic_sql.metrics import options, tweedie
-from azoic_sql.metrics.pricing import open_book, over_positive
+from azoic_sql.metrics.pricing import open_book
 from azoic_sql.rows.columns import Column, Keys, Models, OnInvalid
 from azoic_sql.sources import Source
 

@@ -6,7 +6,7 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.metrics import normal, options
 from azoic_sql.metrics.binary import Label, WeightKind, auc_of, open_cases
 from azoic_sql.metrics.roc import precision_and_ks

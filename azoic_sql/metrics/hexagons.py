@@ -9,7 +9,7 @@ import ibis.expr.types as ir
 
 from azoic_sql import limits
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number
 from azoic_sql.metrics.pricing import open_book
 from azoic_sql.rows.columns import Column, Keys, Models, OnInvalid
 from azoic_sql.rows.standard import Rows

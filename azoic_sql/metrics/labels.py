@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import ibis
 import ibis.expr.types as ir
 
-from azoic_sql.engine.dialects import as_text, number
+from azoic_sql.engine.values import as_text, number
 
 MISSING = "Missing"
 

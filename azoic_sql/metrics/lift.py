@@ -5,7 +5,7 @@ from __future__ import annotations
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.errors import UsageError
 from azoic_sql.metrics import options, segments
 from azoic_sql.metrics.pricing import open_book

@@ -10,7 +10,7 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.errors import UsageError
 from azoic_sql.metrics import options
 from azoic_sql.metrics.pricing import Book, gini_of, open_book

@@ -6,10 +6,10 @@ from statistics import NormalDist
 import ibis
 import ibis.expr.types as ir
 
-from azoic_sql.engine.dialects import builtin, divide, number
+from azoic_sql.engine.dialects import builtin
+from azoic_sql.engine.values import divide, number, over_positive, within
 from azoic_sql.errors import UsageError
 from azoic_sql.metrics.options import check_fraction
-from azoic_sql.metrics.pricing import over_positive, within
 from azoic_sql.reduce.influence import sum_of_squares
 
 #: The macro that `critical_value` calls when the confidence is not known until the query runs.

@@ -6,7 +6,7 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import divide
+from azoic_sql.engine.values import divide
 from azoic_sql.metrics import labels, options, segments
 from azoic_sql.metrics.features import feature_bins, is_number, open_feature
 from azoic_sql.metrics.pricing import open_book

@@ -9,7 +9,7 @@ import ibis.expr.types as ir
 
 from azoic_sql.calls import metric
 from azoic_sql.engine import session as sessions
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.metrics import labels, options, segments
 from azoic_sql.metrics.baseline import baseline_shares, fetched_baseline, with_levels
 from azoic_sql.metrics.features import is_number, open_feature

@@ -11,7 +11,7 @@ import numpy as np
 
 from azoic_sql import limits
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import constants, divide, number
+from azoic_sql.engine.values import constants, divide, number
 from azoic_sql.errors import UsageError
 from azoic_sql.metrics import options
 from azoic_sql.metrics.binary import Label, auc_of, open_cases

@@ -7,10 +7,10 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql import limits
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number, over_positive
 from azoic_sql.errors import DataError
 from azoic_sql.metrics import labels, normal
-from azoic_sql.metrics.pricing import Book, over_positive
+from azoic_sql.metrics.pricing import Book
 from azoic_sql.reduce import survey
 from azoic_sql.rows.columns import Named
 from azoic_sql.rows.results import FAULT, OFFENDER

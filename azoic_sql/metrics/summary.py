@@ -9,12 +9,12 @@ import ibis.expr.types as ir
 
 from azoic_sql import limits
 from azoic_sql.calls import metric
-from azoic_sql.engine.dialects import as_date, divide, number
+from azoic_sql.engine.values import as_date, divide, number, over_positive
 from azoic_sql.errors import DataError
 from azoic_sql.metrics import normal, options, segments, tweedie
 from azoic_sql.metrics.gini_error import gini_with_interval
 from azoic_sql.metrics.lorenz import hindsight
-from azoic_sql.metrics.pricing import Book, gini_of, open_book, over_positive
+from azoic_sql.metrics.pricing import Book, gini_of, open_book
 from azoic_sql.reduce.concordance import concordance
 from azoic_sql.rows.columns import Column, Keys, Models, Named, OnInvalid
 from azoic_sql.sources import Source

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import ibis
 import ibis.expr.types as ir
 
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.metrics.pricing import Book
 from azoic_sql.reduce.tolerance import proved_or_exact
 from azoic_sql.rows.standard import Rows

@@ -4,7 +4,7 @@ import ibis
 import ibis.expr.types as ir
 from ibis import _
 
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.reduce.ranking import MARGIN, Ranking
 
 #: A cumulative share this close to a boundary is on it.

@@ -15,7 +15,7 @@ from itertools import pairwise
 import ibis
 import ibis.expr.types as ir
 
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number
 
 #: The most cells that DuckDB is allowed to index as an array: see `array_histograms`.
 MAX_DENSE_CELLS = 2**22 - 4

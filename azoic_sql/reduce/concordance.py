@@ -14,8 +14,8 @@ import ibis
 import ibis.expr.types as ir
 from ibis import _
 
-from azoic_sql.engine.dialects import number
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.values import number
 from azoic_sql.reduce import survey
 from azoic_sql.reduce.cells import Cells, DenseCells, LogCells, even_cells
 from azoic_sql.reduce.ranking import Ranking

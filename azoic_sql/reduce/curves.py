@@ -4,7 +4,7 @@ import ibis
 import ibis.expr.types as ir
 from ibis import _
 
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.reduce.ranking import MARGIN, Ranking
 
 #: Progress this close to a grid line has reached it, so that rounding picks no vertex.

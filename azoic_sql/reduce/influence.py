@@ -11,7 +11,7 @@ import ibis
 import ibis.expr.types as ir
 from ibis import _
 
-from azoic_sql.engine.dialects import divide, number
+from azoic_sql.engine.values import divide, number
 from azoic_sql.reduce import survey
 from azoic_sql.reduce.cells import LogCells
 from azoic_sql.reduce.ranking import Ranking

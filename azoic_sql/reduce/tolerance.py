@@ -7,8 +7,8 @@ from dataclasses import replace
 import ibis.expr.types as ir
 from ibis import _
 
-from azoic_sql.engine.dialects import divide, number
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.values import divide, number
 from azoic_sql.reduce import survey
 from azoic_sql.reduce.cells import MAX_FINENESS, LogCells
 from azoic_sql.reduce.concordance import concordance, merge

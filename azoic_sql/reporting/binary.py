@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from azoic_sql import charts
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number
 from azoic_sql.metrics.auc import auc_interval, auc_test
 from azoic_sql.metrics.gains import binary_summary, gains_table
 from azoic_sql.metrics.lift import calibration_table

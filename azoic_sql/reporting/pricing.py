@@ -6,7 +6,7 @@ import ibis.expr.types as ir
 import pandas as pd
 
 from azoic_sql import charts
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number
 from azoic_sql.metrics.fit import deviance
 from azoic_sql.metrics.gini_error import gini_interval, gini_test
 from azoic_sql.metrics.hexagons import actual_vs_predicted_table

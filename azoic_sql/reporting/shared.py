@@ -9,7 +9,7 @@ import pandas as pd
 
 from azoic_sql import charts
 from azoic_sql.charts.tables import label, labels, period_labels, short_edges
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number
 from azoic_sql.metrics.one_way import one_way_table
 from azoic_sql.metrics.psi import psi_table
 from azoic_sql.reporting import findings, noise, wording

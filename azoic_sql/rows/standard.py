@@ -16,8 +16,8 @@ from ibis import _
 
 from azoic_sql import limits
 from azoic_sql.engine import session as sessions
-from azoic_sql.engine.dialects import number
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.values import number
 from azoic_sql.errors import DataError, DroppedRowsWarning, UsageError
 from azoic_sql.rows import validity
 from azoic_sql.rows.columns import (

@@ -10,8 +10,9 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.engine import drivers
-from azoic_sql.engine.dialects import Dialect, as_text
+from azoic_sql.engine.dialects import Dialect
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.values import as_text
 from azoic_sql.errors import DataError
 
 NO_ROWS = "The data has no rows. Check the source and any filter."

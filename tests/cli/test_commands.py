@@ -44,6 +44,13 @@ def test_the_first_help_lists_every_command(run):
     assert run("--version").out == f"azoic-sql {az.__version__}\n"
 
 
+def test_large_losses_can_be_capped(run):
+    Path("book.csv").write_text("Claims,rate\n100,200\n9000,200\n")
+    line = "op-ratio book.csv --y-true claims --y-pred rate --format json --cap"
+    assert records(run(line, 500)) == [{"o_p_ratio": 1.5}]
+    assert run(line, 0).code == 2
+
+
 def test_a_scalar_is_a_list_of_one_record_with_every_digit(run, policies):
     [record] = records(run(f"op-ratio {policies} {PRICING} --format json"))
     assert record == {"o_p_ratio": pytest.approx(az.op_ratio(policies, **COLUMNS), rel=1e-14)}

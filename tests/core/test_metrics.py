@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 
 import azoic_sql as az
 from azoic_sql import catalogue
-from azoic_sql.engine.dialects import number
+from azoic_sql.engine.values import number
 from azoic_sql.files import csv_text
 from azoic_sql.metrics.normal import two_sided_tail
 
