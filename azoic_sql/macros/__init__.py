@@ -24,8 +24,10 @@ def register(connection: Any, *, persist: bool = False) -> None:
         >>> import duckdb
         >>> connection = duckdb.connect()
         >>> az.register(connection)
-        >>> connection.sql("CREATE TABLE t AS FROM (VALUES (1, 1, 3), (1, 2, 1)) v(y, s, w)")
-        >>> connection.sql("SELECT gini FROM az_gini('t', y, s, sample_weight := w)").fetchall()
+        >>> connection.sql(
+        ...     "WITH t(y, s, w) AS (VALUES (1, 1, 3), (1, 2, 1)) "
+        ...     "SELECT gini FROM az_gini('t', y, s, sample_weight := w)"
+        ... ).fetchall()
         [(0.25,)]
     """
     statements = text().replace(" TEMP MACRO ", " MACRO ") if persist else text()
