@@ -88,13 +88,16 @@ def test_spill_stays_out_of_the_working_folder(tmp_path, monkeypatch):
 def test_data_that_changes_between_passes_gives_no_answer(tmp_path, monkeypatch, own_connection):
     path = tmp_path / "book.parquet"
     pq.write_table(pa.table(BOOK), path)
-    data = ibis.duckdb.connect().read_parquet(path) if own_connection else path
+    theirs = ibis.duckdb.connect()
+    theirs.con.execute(f"CREATE TABLE book AS FROM '{path}'")
+    data = theirs.table("book") if own_connection else path
     execute = drivers.execute
 
     def rewriting(backend, sql, schema=None):
         answer = execute(backend, sql, schema)
         if sql.startswith("CREATE TEMP TABLE"):
             pq.write_table(pa.table({name: values * 2 for name, values in BOOK.items()}), path)
+            theirs.con.cursor().execute("UPDATE book SET y = y + 1")
         return answer
 
     monkeypatch.setattr(drivers, "execute", rewriting)
