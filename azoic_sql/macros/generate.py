@@ -13,8 +13,8 @@ from azoic_sql import catalogue
 from azoic_sql.calls import build_for
 from azoic_sql.engine.dialects import DIALECTS, FAULT_PREFIX
 from azoic_sql.macros.parameters import (
+    EXCEPTIONS,
     FIXED,
-    OPTIONAL_BINS,
     PARAMETERS,
     Form,
     Parameter,
@@ -54,9 +54,7 @@ def generate() -> str:
 def _macro(name: str, function: Callable[..., Any]) -> str:
     signature = inspect.signature(function).parameters
     parameters = {
-        argument: OPTIONAL_BINS
-        if (argument, python.annotation) == ("n_bins", "int | None")
-        else known
+        argument: EXCEPTIONS.get((name, argument), known)
         for argument, python in signature.items()
         # Left at None, a confidence adds no columns, and a macro's columns are fixed.
         if (known := PARAMETERS.get(argument))

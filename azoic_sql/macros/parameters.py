@@ -1,7 +1,7 @@
 """How each argument of the Python functions becomes a macro's parameter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import ibis
@@ -140,10 +140,23 @@ PARAMETERS = {
     "logy": Parameter([Form(False, "logy IS NOT TRUE"), Form(True, "logy IS TRUE")]),
 }
 
+#: Rows that all weigh 1 can be counted by rank, which is three times as fast for these two.
+_OPTIONAL_WEIGHT = Parameter(
+    [
+        Form(None, f"NOT {_is_given('sample_weight')}"),
+        replace(PARAMETERS["sample_weight"].forms[0], when=_is_given("sample_weight")),
+    ]
+)
 #: For `n_bins: int | None`, where NULL keeps every value.
-OPTIONAL_BINS = Parameter(
+_OPTIONAL_BINS = Parameter(
     [Form(_BINS, "n_bins IS NOT NULL"), Form(None, "n_bins IS NULL")],
     refusals=_count("n_bins", 1, limits.MAX_BINS, optional=True),
 )
+#: Where one metric takes an argument differently.
+EXCEPTIONS = {
+    ("one_way_table", "n_bins"): _OPTIONAL_BINS,
+    ("pr_points", "sample_weight"): _OPTIONAL_WEIGHT,
+    ("binary_summary", "sample_weight"): _OPTIONAL_WEIGHT,
+}
 #: Python arguments that a macro fixes.
 FIXED = {"label_a": "a", "label_b": "b"}

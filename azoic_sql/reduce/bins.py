@@ -29,7 +29,11 @@ def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) 
         detail = ((high * n_bins).floor() > (low * n_bins).floor()).fill_null(False)
         return cells.mutate(detail=detail | (cells.n_total <= n_bins) if keep_few else detail)
 
-    cells = ranking.log_cells(250 * (16 if isinstance(n_bins, ir.Value) else n_bins))
+    fineness = 250 * (16 if isinstance(n_bins, ir.Value) else n_bins)
+    # Fitting cells costs a scan, which pays only where plain ones would be crowded.
+    cells = (
+        ranking.fitted_cells(2 * fineness) if ranking.is_crowded else ranking.log_cells(fineness)
+    )
     ranges = _cumulated(ranking, ranking.ranges(cells, straddling), keep_few)
 
     def boundary_after(exposure: ir.Value) -> ir.Value:
@@ -37,15 +41,18 @@ def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) 
 
     own = ibis.least(boundary_after(ranges.w_to - ranges.w), boundary_after(ranges.w_to) - 1)
     own = ibis.cases((ranges.w > 0, ibis.greatest(own, 0)), else_=0)
-    by = ["bin_to"]
+    flags = {}
     if keep_few:
-        own = (ranges.n_total <= n_bins).ifelse(ranges.n_to, own)
-        ranges = ranges.mutate(own=own, unbinned=ranges.n_total <= n_bins)
-        by.append("unbinned")
-    else:
-        ranges = ranges.mutate(own=own)
-    # The running maximum takes a block without exposure into the bin before it.
-    bins = ranking.pool(ranking.running(ranges, "max", bin=ranges.own), *by)
+        flags["unbinned"] = ranges.n_total <= n_bins
+        own = flags["unbinned"].ifelse(ranges.n_to, own)
+    # Pool each bin, but leave the ranges without exposure apart. A running maximum over this
+    # small table then takes each of those into the bin before it.
+    order = [name for name in ("cell", "s") if name in ranges.columns]
+    apart = {f"apart_{name}": ibis.cases((ranges.w == 0, ranges[name])) for name in order}
+    ranges = ranges.mutate(own=own, **flags, **apart)
+    firsts = {name: ranges[name].min() for name in order}
+    pooled = ranking.pool(ranges, "own", *flags, *apart, **firsts)
+    bins = ranking.pool(ranking.running(pooled, "max", bin=pooled.own), "bin_to", *flags)
     position = ibis.row_number().over(group_by=ranking.keys, order_by="bin_to")
     return bins.mutate(bin=position.cast("int64")).drop("bin_to")
 

@@ -30,8 +30,6 @@ MAX_CLAIM_SHARE = 0.25
 #: A slice is sized to be ranked in memory.
 BYTES_PER_ROW = 80
 MAX_SLICE_ROWS = 50_000_000
-#: Suits some ten million rows, when the statement is built without seeing them.
-_BLIND_CELLS = LogCells(2.0**18)
 
 Scan = Callable[[], ir.Table]
 
@@ -46,7 +44,8 @@ def concordance(ranking: Ranking) -> ir.Table:
             return session.keep(merge(ranking, ranking.blocks))
         if isinstance(session, LiveSession):
             return _in_slices(session, pairs)
-        return _by_cells(pairs, pairs.scan, _claims(pairs, pairs.scan()), _BLIND_CELLS)
+        claims = _claims(pairs, pairs.scan())
+        return _by_cells(pairs, pairs.scan, claims, _cells_for(claims, pairs.keys))
 
     return session.once(("concordance", pairs.identity), compute)
 
@@ -93,6 +92,12 @@ def _one_slice(session: LiveSession, ranking: Ranking, scan: Scan, row_count: fl
     cells = even_cells(quantiles, (1 + count) * CELLS_PER_CLAIM / ranking.groups)
     with session.array_histograms(isinstance(cells, DenseCells)):
         return session.keep(_by_cells(ranking, scan, claims, cells))
+
+
+def _cells_for(claims: ir.Table, keys: list[str]) -> LogCells:
+    """In one statement: cells for the usual spread of scores, and the largest group's claims."""
+    sizes = claims.aggregate(by=keys, n=claims.count())
+    return LogCells(sizes.aggregate(n=sizes.n.max()).n.as_scalar().fill_null(0) * number(0.75))
 
 
 def _sorted(ranking: Ranking, scan: ir.Table) -> ir.Table:

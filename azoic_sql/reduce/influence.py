@@ -140,7 +140,7 @@ def _cheapest(
 
 def _cells(ranking: Ranking) -> LogCells:
     """Groups share the cells, down to the fewest that the proof usually passes with."""
-    return LogCells(FINENESS / min(ranking.groups, 8))
+    return LogCells(FINENESS / (min(ranking.groups, 8) if ranking.rows.session.eager else 1))
 
 
 def _placed(ranking: Ranking, ranges: ir.Table, pairs: ir.Table) -> ir.Table:

@@ -51,6 +51,12 @@ class Ranking:
             return True
         return self.rows.session.eager and survey.sorts_cheaply(self.rows, self.score, self.within)
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether many of the first rows' scores lie within a hair of each other."""
+        looked = self.rows.session.eager and not self.sorts_all
+        return looked and survey.head(self.rows, self.score).fullest_cell > survey.HEAD / 50
+
     @cached_property
     def sample(self) -> survey.Sample:
         return survey.sample(self.rows, self.score, self.within)
@@ -74,14 +80,14 @@ class Ranking:
     def scan(self) -> ir.Table:
         return self.rows.scan(**self.within, s=self.score, **self.measures)
 
-    def pool(self, table: ir.Table, *by: str) -> ir.Table:
+    def pool(self, table: ir.Table, *by: str, **extra: ir.Value) -> ir.Table:
         """Sum rows, or ranges, by group and `by`."""
         sums = {name: table[name].sum() for name in self.measures}
         if self.extremes:
             pooled = "lowest" in table.columns
             sums["lowest"] = table["lowest" if pooled else "s"].min()
             sums["highest"] = table["highest" if pooled else "s"].max()
-        return table.aggregate(by=[*self.keys, *by], **sums)
+        return table.aggregate(by=[*self.keys, *by], **sums, **extra)
 
     @cached_property
     def blocks(self) -> ir.Table:

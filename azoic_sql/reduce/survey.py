@@ -12,6 +12,7 @@ from ibis import _
 from azoic_sql import limits
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError
+from azoic_sql.reduce.cells import LogCells
 from azoic_sql.rows.standard import Rows
 from azoic_sql.rows.validity import NO_ROWS
 
@@ -21,6 +22,7 @@ SORT_LIMIT = 400_000
 SMALL_GROUP = 2_000
 #: The first rows tell a tariff from distinct scores.
 HEAD = 20_000
+_HEAD_FINENESS = 2_500
 #: One distinct score in this many is sampled.
 SAMPLE_ONE_IN = 256
 _QUANTILES = 64
@@ -35,6 +37,15 @@ class Census:
 
 
 @dataclass(frozen=True)
+class Head:
+    """The first rows' scores."""
+
+    rows: int
+    distinct: int
+    fullest_cell: int
+
+
+@dataclass(frozen=True)
 class Sample:
     """The scores whose hash is picked: the same ones in any row order or file layout."""
 
@@ -42,8 +53,8 @@ class Sample:
     quantiles: list[float]
 
 
-def census(rows: Rows, keys: Mapping[str, ir.Value], head: int | None = None) -> Census:
-    """Count the rows and the groups, by `keys` too, in the `head` or in all."""
+def census(rows: Rows, keys: Mapping[str, ir.Value], first: int | None = None) -> Census:
+    """Count the rows and the groups, by `keys` too, in the `first` rows or in all."""
     session = rows.session
     assert isinstance(session, LiveSession)
     names = [*rows.keys, *keys]
@@ -51,7 +62,7 @@ def census(rows: Rows, keys: Mapping[str, ir.Value], head: int | None = None) ->
         count = session.record(rows.table.aggregate(rows=rows.table.count()))["rows"]
         return Census(count, 1, 1)
     table = rows.table.select(**rows.keys, **keys)
-    sizes = (table.limit(head) if head else table).aggregate(by=names, size=_.count())
+    sizes = (table.limit(first) if first else table).aggregate(by=names, size=_.count())
     size = sizes["size"].cast("float64")
     found = session.record(
         sizes.aggregate(rows=size.sum(), groups=sizes.count(), pairs=(size * size).sum())
@@ -65,8 +76,8 @@ def shows_more_than(rows: Rows, value: ir.Value, limit: int) -> bool:
     """Whether the first rows alone hold over `limit` distinct values, as an identifier's do."""
     session = rows.session
     assert isinstance(session, LiveSession)
-    head = rows.table.select(value=value).limit(limit + limit // 5)
-    return bool(session.record(head.aggregate(distinct=head.value.nunique()))["distinct"] > limit)
+    first = rows.table.select(value=value).limit(limit + limit // 5)
+    return bool(session.record(first.aggregate(distinct=first.value.nunique()))["distinct"] > limit)
 
 
 def refuse_many_groups(rows: Rows) -> None:
@@ -74,7 +85,7 @@ def refuse_many_groups(rows: Rows) -> None:
         return
     limit = limits.MAX_GROUPS
     # An identifier shows in the first rows, before anyone waits for a full scan.
-    first = census(rows, {}, head=2 * limit)
+    first = census(rows, {}, first=2 * limit)
     if first.groups > limit or (first.rows == 2 * limit and census(rows, {}).groups > limit):
         names = ", ".join(repr(rows.key_names.get(key, key)) for key in rows.keys)
         raise DataError(
@@ -83,15 +94,30 @@ def refuse_many_groups(rows: Rows) -> None:
         )
 
 
-def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> bool:
-    """Whether the obvious plan is the best: few rows, few distinct scores, or small groups."""
+def head(rows: Rows, score: ir.Value) -> Head:
     session = rows.session
     assert isinstance(session, LiveSession)
-    head = rows.scan(guard=False, s=score).limit(HEAD)
-    found = session.record(head.aggregate(rows=head.count(), distinct=head.s.nunique()))
-    if found["rows"] == 0:
-        raise DataError(NO_ROWS)
-    if found["rows"] < HEAD or found["distinct"] < 0.85 * HEAD:
+
+    def look() -> Head:
+        first = rows.scan(guard=False, s=score).limit(HEAD)
+        cell = LogCells(_HEAD_FINENESS).of(first.s).name("cell")
+        cells = first.aggregate(by=cell, n=first.count(), scores=first.s.nunique())
+        found = session.record(
+            cells.aggregate(
+                rows=cells.n.sum(), distinct=cells.scores.sum(), fullest_cell=cells.n.max()
+            )
+        )
+        if not found["rows"]:
+            raise DataError(NO_ROWS)
+        return Head(**found)
+
+    return session.once(("head", rows.identity, score.op()), look)
+
+
+def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> bool:
+    """Whether the obvious plan is the best: few rows, few distinct scores, or small groups."""
+    first = head(rows, score)
+    if first.rows < HEAD or first.distinct < 0.85 * HEAD:
         return True
     whole = census(rows, keys)
     return whole.rows < SORT_LIMIT or whole.rows / whole.effective_groups < SMALL_GROUP

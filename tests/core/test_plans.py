@@ -111,6 +111,15 @@ def test_fast_plans_notice_an_invalid_score(fast, bad, sliced):
     )
 
 
+@pytest.mark.parametrize("scores", ["distinct", "logits", "crowded"])
+def test_bins_from_plain_cells_and_from_fitted_ones(fast, scores):
+    fast.setattr(survey, "HEAD", 1000)
+    data, arguments = portfolio(scores=scores, weights="some zero"), books.RANKING | {"by": None}
+    answer, sql = statements(az.calibration_table, data, **arguments)
+    assert ("QUANTILE" in sql) == (scores == "crowded")
+    assert_same(answer, obvious(az.calibration_table, data, **arguments))
+
+
 def test_tolerance_refines_where_one_cell_hides_the_ranking(fast):
     score = 1 + np.arange(ROWS) * 1e-9
     data = {"y": (np.arange(ROWS) > ROWS * 0.8) * 1.0, "s": score}
