@@ -17,6 +17,8 @@ import azoic_sql as az
 FREQUENCY, SPREAD, CORRELATION = 0.066, 0.5, 0.8
 EXPOSURES = np.array([0.5, 1.0])
 POLICIES = [20_000, 2_000, 400]
+#: Fewer sizes, since a thousand bootstraps of each take minutes.
+BINARY_POLICIES = [20_000, 400]
 TAIL, CAP = 1.5, 20
 
 Draw = Callable[[np.random.Generator, int], np.ndarray]
@@ -106,7 +108,7 @@ def main(replications: int) -> None:
     print_row("Cases", "Events", "AUC", "AUC difference", "AUC, sampling weights", "AUC, bootstrap")
     print_row(*["---"] * 6)
     auc_a, auc_b = true_auc(1), true_auc(CORRELATION)
-    for policies in POLICIES:
+    for policies in BINARY_POLICIES:
         frame = books(policies, replications, next(iter(SEVERITIES)))
         given = {"y_true": "event", "y_pred": "a", "by": "book"}
         weighted = az.auc_interval(frame, **given, sample_weight="sampling", weight_kind="sampling")

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -133,6 +133,7 @@ class Harness:
         ]
 
     def _result(self, entry: Entry) -> Result:
+        entry = replace(entry, label="")
         if repr(entry) not in self.results:
             if not entry.data.path.exists():
                 self.run_module("data", entry.data.shape, entry.data.rows, entry.data.suffix)

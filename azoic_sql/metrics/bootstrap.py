@@ -126,7 +126,7 @@ def _joint_counts(session: LiveSession, rankings: Sequence[Ranking]) -> ir.Table
     table = first.rows.scan(**{f"{s}_key": r.score for s, r in sides.items()}, **first.measures)
     for side, ranking in sides.items():
         key = f"{side}_key"
-        if ranking.sorts_all:
+        if ranking.sorts_all or first.rows.dialect.name not in ("duckdb", "pyspark"):
             ranges = ranking.blocks.mutate(**{key: _.s})
         else:
             cells = LogCells(fineness_for(ranking.sample.quantiles, 10 * BINS))

@@ -65,7 +65,9 @@ def variance(ranking: Ranking, pairs: ir.Table, sampling: Sampling) -> ir.Table:
         return placed.aggregate(by=ranking.keys, variance=found, yy=placed[sampling.yy].sum())
 
     def from_cells() -> ir.Table:
-        placed = _placed(ranking, ranking.cells(_cells(ranking)), pairs)
+        # One index needs coarser cells than a difference does, unless a test may reuse them.
+        cells = _cells(ranking) if ranking.rows.session.shared else LogCells(FINENESS / 4)
+        placed = _placed(ranking, ranking.cells(cells), pairs)
         return placed.aggregate(
             by=ranking.keys,
             variance=sampling.variance(placed, placed.alpha, placed.beta),

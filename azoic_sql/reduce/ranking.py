@@ -53,9 +53,9 @@ class Ranking:
 
     @property
     def is_crowded(self) -> bool:
-        """Whether many of the first rows' scores lie within a hair of each other."""
+        """Whether most of the first rows' scores lie within a hair of each other."""
         looked = self.rows.session.eager and not self.sorts_all
-        return looked and survey.head(self.rows, self.score).fullest_cell > survey.HEAD / 50
+        return looked and survey.head(self.rows, self.score).cells < survey.HEAD / 40
 
     @cached_property
     def sample(self) -> survey.Sample:
@@ -114,7 +114,8 @@ class Ranking:
         if self.sorts_all:
             return LogCells(_CLUSTER_FINENESS)
         shared = fineness / math.sqrt(self.groups)
-        if self.rows.session.eager and self.rows.dialect.distributed:
+        # The sample takes a hash and a list of quantiles, which not every warehouse has.
+        if self.rows.session.eager and self.rows.dialect.name == "pyspark":
             shared = max(shared, fineness_for(self.sample.quantiles, _CLUSTER_CELLS))
         return LogCells(shared)
 

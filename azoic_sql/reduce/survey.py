@@ -42,7 +42,7 @@ class Head:
 
     rows: int
     distinct: int
-    fullest_cell: int
+    cells: int
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,9 @@ def head(rows: Rows, score: ir.Value) -> Head:
 
     def look() -> Head:
         first = rows.scan(guard=False, s=score).limit(HEAD)
-        cell = LogCells(_HEAD_FINENESS).of(first.s).name("cell")
-        cells = first.aggregate(by=cell, n=first.count(), scores=first.s.nunique())
+        cells = LogCells(_HEAD_FINENESS).of(first.s).nunique()
         found = session.record(
-            cells.aggregate(
-                rows=cells.n.sum(), distinct=cells.scores.sum(), fullest_cell=cells.n.max()
-            )
+            first.aggregate(rows=first.count(), distinct=first.s.nunique(), cells=cells)
         )
         if not found["rows"]:
             raise DataError(NO_ROWS)

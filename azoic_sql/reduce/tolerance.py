@@ -16,7 +16,7 @@ from azoic_sql.reduce.ranking import Ranking
 from azoic_sql.rows.standard import Rows
 
 #: Cells for each factor of e, times the tolerance. Enough for the usual spread of predictions.
-_FIRST_TRY = 1.5
+_FIRST_TRY = 1.0
 _TRIES = 3
 #: A histogram with fewer rows a cell than this would cost as much as the exact answer.
 ROWS_PER_CELL = 20
