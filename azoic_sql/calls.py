@@ -110,6 +110,15 @@ def definition_of(function: Callable[..., Any]) -> Definition:
     return definition
 
 
+def columns_named(function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[str] | None:
+    """The columns that a call names, or None if an expression among them may use any."""
+    return typed_names(
+        arguments[name]
+        for name, annotation in function.__annotations__.items()
+        if annotation.startswith(("Column", "Models", "Keys"))
+    )
+
+
 def _describe(wrapper: Any, source: Callable[..., Any], returns: str, **attributes: Any) -> None:
     wrapper.__signature__ = inspect.signature(source).replace(return_annotation=returns)
     wrapper.__annotations__ = {**source.__annotations__, "return": returns}
@@ -120,16 +129,10 @@ def _describe(wrapper: Any, source: Callable[..., Any], returns: str, **attribut
 def _bound(
     build: Callable[..., ir.Table], args: tuple[Any, ...], kwargs: Mapping[str, Any]
 ) -> tuple[dict[str, Any], list[str] | None]:
-    """Every argument by name, and the columns that they name, if those are all that they use."""
+    """Every argument by name, and the columns that they name."""
     bound = inspect.signature(build).bind(*args, **kwargs)
     bound.apply_defaults()
-    arguments = dict(bound.arguments)
-    names = typed_names(
-        arguments[name]
-        for name, annotation in build.__annotations__.items()
-        if annotation.startswith(("Column", "Models", "Keys"))
-    )
-    return arguments, names
+    return dict(bound.arguments), columns_named(build, bound.arguments)
 
 
 def _hints(arguments: Mapping[str, Any]) -> dict[str, str | float]:

@@ -1,9 +1,16 @@
-"""Match the column name that a user typed to the one that the data has."""
+"""Names and counts as users read and type them."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 from azoic_sql.errors import DataError
+
+#: The label of a missing level.
+MISSING = "Missing"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def fold(name: str) -> str:

@@ -8,7 +8,8 @@ import pandas as pd
 from azoic_sql.charts import lines
 from azoic_sql.charts.axes import number_axis
 from azoic_sql.charts.levels import levels_that_fit, pool_rates
-from azoic_sql.charts.segments import INTERVAL, RATES, ratio_texts
+from azoic_sql.charts.rates import INTERVAL, ratio_texts
+from azoic_sql.charts.segments import RATES
 from azoic_sql.charts.spec import (
     FIGURE,
     Chart,

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from azoic_sql.charts.tables import MISSING, parts
+from azoic_sql.charts.tables import parts
 from azoic_sql.errors import UsageError
+from azoic_sql.names import MISSING
 
 MAX_POINTS = 2400  # keeps a spec under 300 KB
 

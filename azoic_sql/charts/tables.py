@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from azoic_sql.errors import DataError, UsageError
+from azoic_sql.names import MISSING
 
 MAX_FACETS = 60
-MISSING = "Missing"
 _NAMING_COLUMNS = {"group", "level", "level_label", "period", "panel", "logy", "weighted"}
 _BIN = re.compile(r"[\[(][-+.\deinf]+, [-+.\deinf]+[\])]")
 _DECIMAL = re.compile(r"-?\d+\.\d+(?=[,\])])")

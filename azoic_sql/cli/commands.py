@@ -14,7 +14,7 @@ import typer
 
 import azoic_sql as az
 from azoic_sql import engine, sources, statements
-from azoic_sql.calls import definition_of
+from azoic_sql.calls import columns_named, definition_of
 from azoic_sql.catalogue import METRICS
 from azoic_sql.cli import output as formats
 from azoic_sql.cli import terminal
@@ -24,7 +24,6 @@ from azoic_sql.cli.options import description_of, named_columns, option, options
 from azoic_sql.errors import UsageError
 from azoic_sql.files import atomic_write, refuse_input_as_output
 from azoic_sql.names import match_column
-from azoic_sql.rows.columns import typed_names
 from azoic_sql.sources.delimited import CsvOptions
 
 _DATA = inspect.Parameter(
@@ -105,8 +104,8 @@ def command_for(name: str) -> Callable[..., None]:
     def command(data: list[str], where: str | None, **given: Any) -> None:
         arguments = {parameter.name: given.pop(parameter.name) for parameter in own}
         read_options = {parameter.name: given.pop(parameter.name) for parameter in _READ_OPTIONS}
-        columns = _resolve_columns(function, arguments)
-        inputs = {"data": Input(data, read_options, where, columns)}
+        _gather_repeated(function, arguments)
+        inputs = {"data": Input(data, read_options, where, columns_named(function, arguments))}
         if (cap := given.pop("cap", None)) is not None:
             arguments["y_true"] = _capped(inputs["data"], arguments["y_true"], cap)
         if "reference" in arguments:
@@ -126,18 +125,12 @@ def command_for(name: str) -> Callable[..., None]:
     return command
 
 
-def _resolve_columns(function: Callable[..., Any], arguments: dict[str, Any]) -> list[str] | None:
-    """Turn repeated flags into lists and mappings, and give every column that is named."""
-    annotations = {name: function.__annotations__[name] for name in arguments}
-    for name, annotation in annotations.items():
+def _gather_repeated(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
+    """Turn repeated flags into lists and mappings."""
+    for name, annotation in function.__annotations__.items():
         if annotation.startswith(("Models", "Keys")):
             default = inspect.signature(function).parameters[name].default
             arguments[name] = named_columns(arguments[name]) or default
-    return typed_names(
-        arguments[name]
-        for name, annotation in annotations.items()
-        if annotation.startswith(("Column", "Models", "Keys"))
-    )
 
 
 def _capped(data: Input, y_true: str, cap: float) -> ibis.Deferred:

@@ -12,8 +12,6 @@ import sqlglot
 
 from azoic_sql import sources, statements
 
-_ENGINE_OPTIONS = ("memory_limit", "threads", "temp_directory")
-
 
 @dataclass(frozen=True)
 class Input:
@@ -45,7 +43,7 @@ class Input:
                 PurePath(first).suffix,
             ):
                 local = _scheme(address) in ("", "s3")
-                options = {name: options[name] for name in _ENGINE_OPTIONS if local}
+                options = {name: options[name] for name in sources.ENGINE_OPTIONS if local}
         options["table"] = table or options.get("table")
         return Input([address] if address else self.addresses, options, where, None)
 

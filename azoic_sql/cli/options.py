@@ -54,10 +54,10 @@ def description_of(function: Callable[..., Any]) -> str:
 
 
 def _argument_docs(function: Callable[..., Any]) -> dict[str, str]:
-    """The entries under Google's `Args:` or NumPy's `Parameters` heading."""
-    entry = r"^(?:    (\w+): (.*(?:\n {8}.*)*)|(\w+)((?:\n {4}.*)+))"
+    """The entries under the docstring's `Args:` heading."""
+    entry = r"^    (\w+): (.*(?:\n {8}.*)*)"
     found = re.findall(entry, inspect.getdoc(function) or "", re.MULTILINE)
-    return {a or b: " ".join((a_text or b_text).split()) for a, a_text, b, b_text in found}
+    return {name: " ".join(text.split()) for name, text in found}
 
 
 def _option_for(parameter: inspect.Parameter, help: str, panel: str | None) -> inspect.Parameter:

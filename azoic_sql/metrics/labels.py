@@ -6,8 +6,7 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.engine.values import as_text, number
-
-MISSING = "Missing"
+from azoic_sql.names import MISSING
 
 
 def exact_text(value: ir.Value) -> ir.Value:

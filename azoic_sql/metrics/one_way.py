@@ -64,14 +64,17 @@ def one_way_table(
     column = open_feature(rows, feature)
     numeric = is_number(column.value)
 
-    # One pass serves every model, since the segments do not depend on the model.
-    sums: dict[str, ir.Value] = {}
-    measures: dict[object, dict[str, str]] = {}
-    for model in book.models.values():
-        own = segments.measures(book, model.value, confidence)
-        names = {name: f"{name}{len(measures)}" if "e" in name else name for name in own}
-        measures[model.value.op()] = names
-        sums |= {names[name]: value for name, value in own.items()}
+    # One pass serves every model, since the segments do not depend on the model. A measure that
+    # models have in common is summed once.
+    slots = {book.w.op(): "w"}
+    measures = {
+        model.value.op(): {
+            name: slots.setdefault(value.op(), f"m{len(slots)}")
+            for name, value in segments.measures(book, model.value, confidence).items()
+        }
+        for model in book.models.values()
+    }
+    sums = {slot: value.to_expr() for value, slot in slots.items()}
 
     def by_segment() -> ir.Table:
         if numeric and n_bins is not None:

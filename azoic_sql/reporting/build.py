@@ -18,7 +18,8 @@ from azoic_sql.metrics.binary import Label, WeightKind, open_cases
 from azoic_sql.metrics.features import open_feature
 from azoic_sql.metrics.pricing import open_book
 from azoic_sql.metrics.summary import truncated
-from azoic_sql.reporting import page, pricing, shared, wording
+from azoic_sql.names import counted
+from azoic_sql.reporting import page, pricing, shared
 from azoic_sql.reporting.binary import review_binary
 from azoic_sql.reporting.content import Finding
 from azoic_sql.reporting.study import Exclusion, Settings, Study
@@ -154,7 +155,7 @@ def report(
                 review = review_binary(study, cases.event, weight_kind, thresholds)
                 tally = study.reconciliation("Weight", "Events")
         if dropped := study.dropped_rows():
-            text = f"Every figure leaves out {wording.counted(dropped, 'invalid row')}."
+            text = f"Every figure leaves out {counted(dropped, 'invalid row')}."
             review.findings.append(Finding("Data", f"{text} See the reconciliation.", True))
         review.sections = {"Reconciliation": [tally], **review.sections}
         chosen = {"task": task, **columns, "freq": freq, "on_invalid": on_invalid, "n_bins": n_bins}

@@ -4,8 +4,9 @@ import math
 
 import pandas as pd
 
+from azoic_sql.names import counted
 from azoic_sql.reporting.content import Finding
-from azoic_sql.reporting.wording import counted, figure, listed, p_clause, with_interval
+from azoic_sql.reporting.wording import figure, listed, p_clause, with_interval
 
 _MOST_NAMED = 3
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from azoic_sql.charts import model_colors
 from azoic_sql.engine.session import LiveSession
+from azoic_sql.names import counted
 from azoic_sql.reporting import wording
 from azoic_sql.reporting.content import Exhibit, Result
 from azoic_sql.rows import validity
@@ -108,7 +109,7 @@ class Study:
         """What an exhibit leaves out, if anything."""
         count = int(self._valid["rows"].sum() - self.totals_for(exhibit)["rows"])
         reasons = "; ".join(self._exclusions[i].reason.lower() for i in self._excluding(exhibit))
-        return [f"Leaves out {wording.counted(count, 'row')} ({reasons})."] if count else []
+        return [f"Leaves out {counted(count, 'row')} ({reasons})."] if count else []
 
     def _excluding(self, exhibit: str) -> list[int]:
         return [

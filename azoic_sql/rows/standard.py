@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import itertools
-import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -18,7 +16,7 @@ from azoic_sql import limits
 from azoic_sql.engine import session as sessions
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.engine.values import number
-from azoic_sql.errors import DataError, DroppedRowsWarning, UsageError
+from azoic_sql.errors import DataError, UsageError
 from azoic_sql.rows import validity
 from azoic_sql.rows.columns import (
     Column,
@@ -66,7 +64,7 @@ class Rows:
         if kind.is_boolean():
             value = value.cast("int32")  # PostgreSQL has no cast from boolean to float.
         elif not (kind.is_numeric() or kind.is_null()):
-            raise DataError(self._not_numbers(Named(label, value)))
+            raise validity.not_numbers(self.session, self.table, label, value)
         found = Named(label, value.cast("float64"))
         self.require(found, self.dialect.is_finite(found.value), NOT_FINITE)
         # NaN sorts above every number, so a cap would turn it into a claim of just that size.
@@ -178,22 +176,9 @@ class Rows:
         session = self.session
         assert isinstance(session, LiveSession)
         found = validity.audit(session, self.table, self.rules, self.reported)
-        breaches = "; ".join(found.breaches)
-        if found.invalid_rows and not self.dropping:
-            raise DataError(
-                f"Invalid rows ({found.invalid_rows:,} of {found.rows:,}): {breaches}. Mend them, "
-                'or pass on_invalid="drop" (--on-invalid drop) to leave them out.'
-            ) from None
-        if found.invalid_rows == found.rows:
-            raise DataError(f"No rows are left once the invalid ones are dropped: {breaches}.")
+        found.refuse(self.dropping)
         if found.invalid_rows and not self._audited:
-            lost = "".join(
-                f", {name} {found.invalid_totals[name]:,.2f} of {total:,.2f}"
-                for name, total in found.totals.items()
-            )
-            dropped = validity.count_of(found.invalid_rows, "row")
-            message = f"Dropped {dropped} of {found.rows:,}{lost}: {breaches}."
-            warnings.warn(DroppedRowsWarning(message), stacklevel=_user_stack_level())
+            found.warn_of_dropped()
         if not found.invalid_rows:
             session.verified.update(rule.holds.op() for rule in self.rules)
         if not session.embedded:
@@ -237,29 +222,7 @@ class Rows:
             table = table.filter(self.dialect.insist(table.valid, table.reason))
         return table.filter(table.wanted) if drop else table
 
-    def _not_numbers(self, column: Named) -> str:
-        label, value = column
-        if not value.type().is_string():
-            return f"Column {label!r} must hold numbers, but its type is {value.type()}."
-        examples = ""
-        if isinstance(self.session, LiveSession):
-            numeric = value.re_search(r"^ *[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)? *$")
-            examples = validity.some_values(self.session, self.table, value, ~numeric)
-        return (
-            f"Column {label!r} must hold numbers, but holds text"
-            + (f" such as {examples}" if examples else "")
-            + f". Mend it, or pass _[{label!r}].try_cast('float64')."
-        )
-
 
 def is_volatile(table: ir.Table) -> bool:
     """Whether two scans may see different rows: a sample, a limit, a random number."""
     return bool(table.op().find((ops.Sample, ops.Limit, ops.RandomScalar, ops.RandomUUID)))
-
-
-def _user_stack_level() -> int:
-    """The `stacklevel` that points a warning at the first caller outside this package."""
-    frame, level = inspect.currentframe(), 0
-    while frame and frame.f_globals.get("__name__", "").startswith("azoic_sql"):
-        frame, level = frame.f_back, level + 1
-    return level

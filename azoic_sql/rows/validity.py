@@ -1,7 +1,9 @@
 """Rules that rows must keep: a guard inside the scan, and an audit that counts the breaches."""
 
+import inspect
 import math
 import operator
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -11,9 +13,10 @@ import ibis.expr.types as ir
 
 from azoic_sql.engine import drivers
 from azoic_sql.engine.dialects import Dialect
-from azoic_sql.engine.session import LiveSession
+from azoic_sql.engine.session import LiveSession, Session
 from azoic_sql.engine.values import as_text
-from azoic_sql.errors import DataError
+from azoic_sql.errors import DataError, DroppedRowsWarning
+from azoic_sql.names import counted
 
 NO_ROWS = "The data has no rows. Check the source and any filter."
 NOT_FINITE = "NULL, NaN or infinite"
@@ -41,6 +44,26 @@ class Audit:
     breaches: list[str]
     totals: dict[str, float]
     invalid_totals: dict[str, float]
+
+    def refuse(self, dropping: bool) -> None:
+        """Raise for invalid rows, unless they are to be dropped and others are left."""
+        breaches = "; ".join(self.breaches)
+        if self.invalid_rows and not dropping:
+            raise DataError(
+                f"Invalid rows ({self.invalid_rows:,} of {self.rows:,}): {breaches}. Mend them, "
+                'or pass on_invalid="drop" (--on-invalid drop) to leave them out.'
+            ) from None
+        if self.invalid_rows == self.rows:
+            raise DataError(f"No rows are left once the invalid ones are dropped: {breaches}.")
+
+    def warn_of_dropped(self) -> None:
+        lost = "".join(
+            f", {name} {self.invalid_totals[name]:,.2f} of {total:,.2f}"
+            for name, total in self.totals.items()
+        )
+        dropped = f"{counted(self.invalid_rows, 'row')} of {self.rows:,}{lost}"
+        message = f"Dropped {dropped}: {'; '.join(self.breaches)}."
+        warnings.warn(DroppedRowsWarning(message), stacklevel=_user_stack_level())
 
 
 def all_hold(rules: Sequence[Rule]) -> ir.Value:
@@ -126,7 +149,7 @@ def _breaches(session: LiveSession, table: ir.Table, rules: Sequence[Rule]) -> l
     for (rule, breach, _broken), count in zip(kinds, counts.values(), strict=True):
         if not count:
             continue
-        line = f"{rule.column} is {breach} in {count_of(count, 'row')}"
+        line = f"{rule.column} is {breach} in {counted(count, 'row')}"
         if rule.remedy:
             seen = some_values(session, table, rule.value)
             raise DataError(f"{line}; it holds {seen}. {rule.remedy}")
@@ -144,5 +167,24 @@ def some_values(
     return ", ".join(repr(text[:40]) for text in found[:5]) + (", ..." if found[5:] else "")
 
 
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def not_numbers(session: Session, table: ir.Table, label: str, value: ir.Value) -> DataError:
+    """The error for a column of another type, with some of the text that is in the way."""
+    if not value.type().is_string():
+        return DataError(f"Column {label!r} must hold numbers, but its type is {value.type()}.")
+    examples = ""
+    if isinstance(session, LiveSession):
+        numeric = value.re_search(r"^ *[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)? *$")
+        examples = some_values(session, table, value, ~numeric)
+    return DataError(
+        f"Column {label!r} must hold numbers, but holds text"
+        + (f" such as {examples}" if examples else "")
+        + f". Mend it, or pass _[{label!r}].try_cast('float64')."
+    )
+
+
+def _user_stack_level() -> int:
+    """The `stacklevel` that points a warning at the first caller outside this package."""
+    frame, level = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").startswith("azoic_sql"):
+        frame, level = frame.f_back, level + 1
+    return level

@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
-__all__ = ["Source", "describe", "input_files", "open_table", "read"]
+__all__ = ["ENGINE_OPTIONS", "Source", "describe", "input_files", "open_table", "read"]
 
 Source: TypeAlias = (
     "str | PathLike[str] | Sequence[str | PathLike[str]] | ibis.Table | pd.DataFrame"
     " | pl.DataFrame | pl.LazyFrame | pa.Table | Mapping[str, Any]"
 )
 
-_ENGINE_OPTIONS = ("memory_limit", "threads", "temp_directory")
+ENGINE_OPTIONS = ("memory_limit", "threads", "temp_directory")
 _CSV_OPTIONS = tuple(field.name for field in fields(CsvOptions))
 
 
@@ -69,47 +69,34 @@ def read(
     each query; a CSV file is parsed here, once. A column that can be read two ways raises an
     error when it is used, and the other columns work.
 
-    Parameters
-    ----------
-    source
-        A Parquet or CSV file, folder (hive partitions too), glob or list of these, on disk or at
-        an `s3://` address; a Delta folder; a `.duckdb` file; a database URL; a pandas, Polars or
-        Arrow table; a dict of arrays; or an Ibis table, which is returned as it is.
-    table
-        The table in a database, as `name` or `schema.name`.
-    memory_limit
-        The most memory that DuckDB may use, such as `"2GB"`. Beyond it, DuckDB spills to disk.
-    threads
-        The number of DuckDB's threads. By default, one for each core.
-    temp_directory
-        An existing folder for spilled data. By default, the system's temporary folder.
-    encoding
-        A CSV file's encoding, such as `"cp1252"`, if it is not UTF-8 and has no byte-order mark.
-    delimiter
-        Its separator, if not a comma, semicolon, tab or bar.
-    decimal
-        Its decimal mark, `"."` or `","`. The other one then marks thousands.
-    date_format
-        How it writes dates, such as `"%d/%m/%Y"`.
-    header_line
-        The line that holds its column names, counted from 1.
-    totals_row
-        True leaves out its last row; False takes every row as data. By default a row is left
-        out if it is labelled as a total and is the sum of the others.
-    missing
-        Its spellings of a missing value, such as `["-999"]`.
-    text_columns
-        Its columns to keep as text, such as codes that look like numbers or dates.
-    s3_endpoint
-        The URL of an S3-compatible server. Keys and region come from the usual AWS settings.
+    Args:
+        source: A Parquet or CSV file, folder (hive partitions too), glob or list of these, on disk
+            or at an `s3://` address; a Delta folder; a `.duckdb` file; a database URL; a pandas,
+            Polars or Arrow table; a dict of arrays; or an Ibis table, which is returned as it is.
+        table: The table in a database, as `name` or `schema.name`.
+        memory_limit: The most memory that DuckDB may use, such as `"2GB"`. Beyond it, DuckDB
+            spills to disk.
+        threads: The number of DuckDB's threads. By default, one for each core.
+        temp_directory: An existing folder for spilled data. By default, the system's temporary
+            folder.
+        encoding: A CSV file's encoding, such as `"cp1252"`, if it is not UTF-8 and has no
+            byte-order mark.
+        delimiter: Its separator, if not a comma, semicolon, tab or bar.
+        decimal: Its decimal mark, `"."` or `","`. The other one then marks thousands.
+        date_format: How it writes dates, such as `"%d/%m/%Y"`.
+        header_line: The line that holds its column names, counted from 1.
+        totals_row: True leaves out its last row; False takes every row as data. By default a row
+            is left out if it is labelled as a total and is the sum of the others.
+        missing: Its spellings of a missing value, such as `["-999"]`.
+        text_columns: Its columns to keep as text, such as codes that look like numbers or dates.
+        s3_endpoint: The URL of an S3-compatible server. Keys and region come from the usual AWS
+            settings.
 
-    Examples
-    --------
-    >>> import azoic_sql as az
-    >>> from ibis import _
-    >>> policies = az.read({"year": [2023, 2024, 2024], "exposure": [1.0, 0.5, 0.25]})
-    >>> float(policies.filter(_.year == 2024).exposure.sum().execute())
-    0.75
+    Example:
+        >>> from ibis import _
+        >>> policies = az.read({"year": [2023, 2024, 2024], "exposure": [1.0, 0.5, 0.25]})
+        >>> float(policies.filter(_.year == 2024).exposure.sum().execute())
+        0.75
     """
     return open_table(columns=None, **locals())
 
@@ -122,7 +109,7 @@ def open_table(source: Source, columns: Collection[str] | None, **options: Any) 
         return source
     addresses = _addresses(source)
     if addresses is None:
-        _only(given, _ENGINE_OPTIONS, "a table in memory")
+        _only(given, ENGINE_OPTIONS, "a table in memory")
         table = open_frame(_connect(given), source, columns)
     elif any(map(_is_database_url, addresses)):
         if len(addresses) > 1:
@@ -171,7 +158,7 @@ def _open_files(
 ) -> ibis.Table:
     endpoint = given.get("s3_endpoint")
     store, paths = files.locate(addresses, endpoint)
-    common = (*_ENGINE_OPTIONS, "s3_endpoint") if store.prefix else _ENGINE_OPTIONS
+    common = (*ENGINE_OPTIONS, "s3_endpoint") if store.prefix else ENGINE_OPTIONS
     backend = _connect(given)
     if len(paths) == 1 and files.is_delta(store, paths[0]):
         _only(given, common, "a Delta table")
@@ -191,7 +178,7 @@ def _open_files(
 
 
 def _connect(given: dict[str, Any]) -> Embedded:
-    return connect(**{name: given.get(name) for name in _ENGINE_OPTIONS})
+    return connect(**{name: given.get(name) for name in ENGINE_OPTIONS})
 
 
 def _addresses(source: object) -> list[str] | None:
