@@ -1,7 +1,10 @@
 """Run an expression on each kind of backend, and fetch the result as Arrow."""
 
+import threading
 import uuid
+from contextlib import AbstractContextManager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import ibis
 import ibis.expr.types as ir
@@ -12,13 +15,28 @@ from azoic_sql.engine import duck
 from azoic_sql.engine.failures import explained
 from azoic_sql.engine.waiting import wait_for
 
+_locks: WeakKeyDictionary[BaseBackend, AbstractContextManager[object]] = WeakKeyDictionary()
+_locks_guard = threading.Lock()
+
 
 def compiled(backend: BaseBackend, table: ir.Table) -> str:
-    return str(ibis.to_sql(table, dialect=backend.name, pretty=False))
+    """What `ibis.to_sql` gives, without the two copies of the tree that it makes."""
+    return str(backend.compiler.to_sqlglot(table).sql(backend.compiler.dialect, copy=False))
+
+
+def lock_of(backend: BaseBackend) -> AbstractContextManager[object]:
+    """A connection runs one statement at a time, whichever threads share it."""
+    with _locks_guard:
+        return _locks.setdefault(backend, threading.RLock())
 
 
 def execute(backend: BaseBackend, sql: str, schema: ibis.Schema | None = None) -> pa.Table:
     """Run the text on the raw connection: Ibis 12's own fetch fails on DuckDB 2.0."""
+    with lock_of(backend):
+        return _run(backend, sql, schema)
+
+
+def _run(backend: BaseBackend, sql: str, schema: ibis.Schema | None) -> pa.Table:
     if backend.name == "duckdb":
         return duck.run(backend.con, sql)
     try:

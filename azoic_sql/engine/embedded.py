@@ -1,15 +1,18 @@
 """The embedded DuckDB database that serves files and frames."""
 
+import math
 import shutil
 import tempfile
 import uuid
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
 import duckdb
+import ibis.expr.operations as ops
+import ibis.expr.types as ir
 from ibis.backends.duckdb import Backend
 
 from azoic_sql.errors import UsageError
@@ -20,8 +23,29 @@ class Embedded(Backend):
 
     #: Each gives the present state of a source's files. A call compares before with after.
     fingerprints: list[Callable[[], object]]
+    #: The rows of each table, where its source says so without a scan.
+    row_counts: dict[str, int]
+    #: Whether no Parquet statistics can hide a NaN from a comparison.
+    compares_nan: bool
     #: Releases its memory, its spill folder and any file lock now, and not at a later collection.
     close: Callable[[], object]
+
+    def most_rows(self, table: ir.Table) -> float:
+        """A bound on the rows of a source that was only filtered or projected, else infinity."""
+        steps = table.op().find((ops.Relation, ops.Unnest, ops.Impure))
+        sources = [step for step in steps if not isinstance(step, ops.Filter | ops.Project)]
+        if len(sources) > 1 or not isinstance(sources[0], ops.DatabaseTable):
+            return math.inf
+        return self.row_counts.get(sources[0].name, math.inf)
+
+    @contextmanager
+    def grouping_by_array(self) -> Iterator[None]:
+        """Group on whole numbers below 2^22 with an array. It pays only if they fill most of it."""
+        self.con.execute("SET perfect_ht_threshold = 22")
+        try:
+            yield
+        finally:
+            self.con.execute("RESET perfect_ht_threshold")
 
 
 def connect(
@@ -51,7 +75,11 @@ def connect(
     # Each step of a plan would parse the footers again. DuckDB checks them against file times.
     connection.execute("SET parquet_metadata_cache = true")
     backend = Embedded.from_connection(connection)
-    backend.fingerprints = []
+    backend.fingerprints, backend.row_counts = [], {}
+    # pyarrow's statistics leave NaN out. DuckDB 1.5 has no setting to distrust them everywhere.
+    backend.compares_nan = not duckdb.__version__.startswith("1.")
+    if backend.compares_nan:
+        connection.execute("SET parquet_can_have_nan = true")
     # Ibis tells backends apart by their arguments, so all of ours would count as one.
     backend.db_identity = spill.name
     # DuckDB must track progress for us to show it, and must not print its own bar among results.

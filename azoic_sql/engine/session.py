@@ -1,12 +1,11 @@
 """One call's dealings with an engine: what it ran, and what it must clear away."""
 
-import threading
+import math
 import uuid
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import ibis
 import ibis.expr.operations as ops
@@ -21,6 +20,8 @@ from azoic_sql.errors import DataError, QueryError, UsageError
 
 T = TypeVar("T")
 
+#: On fewer rows, storing the steps takes longer than doing them.
+FEW_ROWS = 20_000
 #: How to name, and to store, an intermediate result. Other engines get one statement.
 _STAGING = {
     "duckdb": {
@@ -40,6 +41,8 @@ class Session:
     eager = False
     #: Several calls share this session.
     shared = False
+    #: Comparisons can stand in for DuckDB's isfinite(), which takes five times as long.
+    compares_nan = False
 
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
@@ -52,20 +55,20 @@ class Session:
         result: T = self._memo[key]
         return result
 
+    def known(self, key: Hashable) -> Any:
+        """What `once` has computed for this key, or None."""
+        return self._memo.get(key)
+
     def view(self, table: ir.Table) -> ir.Table:
         """The table, to be computed wherever it is read."""
         return table
 
-    def keep(self, table: ir.Table) -> ir.Table:
-        """The table, to be computed once however often it is read."""
-        return table
+    def keep(self, table: ir.Table, *, dense: bool = False) -> ir.Table:
+        """The table, to be computed once however often it is read.
 
-    def array_histograms(self, dense: bool) -> AbstractContextManager[None]:
-        """Let our own DuckDB group on up to 2^22 whole numbers with an array, not a hash table.
-
-        That pays only for `dense` ones, which fill most of the array.
+        If it groups on `dense` whole numbers, our own DuckDB may use an array, not a hash table.
         """
-        return nullcontext()
+        return table
 
 
 class LiveSession(Session):
@@ -73,10 +76,13 @@ class LiveSession(Session):
 
     eager = True
 
-    def __init__(self, backend: BaseBackend) -> None:
+    def __init__(self, backend: BaseBackend, table: ir.Table) -> None:
         super().__init__(dialect_named(backend.name))
         self.backend = backend
         self.embedded = isinstance(backend, Embedded)
+        self.compares_nan = self.embedded and backend.compares_nan
+        #: The table has no more rows than this.
+        self.most_rows = backend.most_rows(table) if self.embedded else math.inf
         #: Every statement run, in order.
         self.statements: list[str] = []
         #: Each says whether the data is as it was. Asked last, if it was read in several steps.
@@ -108,18 +114,11 @@ class LiveSession(Session):
     def view(self, table: ir.Table) -> ir.Table:
         return self._stage("view", table)
 
-    def keep(self, table: ir.Table) -> ir.Table:
-        return self._stage("table", table)
-
-    @contextmanager
-    def array_histograms(self, dense: bool) -> Iterator[None]:
-        if dense and self.embedded:
-            drivers.execute(self.backend, "SET perfect_ht_threshold = 22")
-        try:
-            yield
-        finally:
-            if dense and self.embedded:
-                drivers.execute(self.backend, "RESET perfect_ht_threshold")
+    def keep(self, table: ir.Table, *, dense: bool = False) -> ir.Table:
+        if not (dense and self.embedded):
+            return self._stage("table", table)
+        with drivers.lock_of(self.backend), self.backend.grouping_by_array():
+            return self._stage("table", table)
 
     def memory_bytes(self) -> float:
         """DuckDB's memory limit."""
@@ -136,13 +135,14 @@ class LiveSession(Session):
         finally:
             self._memo = memo
             earlier.update(table.get_name() for table in spared)
-            for name in reversed([name for name in self._drops if name not in earlier]):
+            drops = [self._drops.pop(name) for name in [*self._drops][::-1] if name not in earlier]
+            for sql in ["; ".join(drops)] if drops and self.backend.name == "duckdb" else drops:
                 # A lost connection or a failed transaction takes its temporary objects with it.
                 with suppress(QueryError):
-                    drivers.execute(self.backend, self._drops.pop(name))
+                    drivers.execute(self.backend, sql)
 
     def _stage(self, kind: str, table: ir.Table) -> ir.Table:
-        if self.backend.name not in _STAGING:
+        if self.backend.name not in _STAGING or (self.most_rows < FEW_ROWS and not self.shared):
             return table
 
         def create() -> ir.Table:
@@ -160,8 +160,6 @@ class LiveSession(Session):
 
 
 _current: ContextVar[Session | None] = ContextVar("session", default=None)
-_locks: WeakKeyDictionary[BaseBackend, Any] = WeakKeyDictionary()
-_locks_guard = threading.Lock()
 
 
 def current() -> Session:
@@ -194,9 +192,10 @@ def running_on(table: ir.Table) -> Iterator[LiveSession]:
     with ExitStack() as stack:
         session = _current.get()
         if not (isinstance(session, LiveSession) and session.backend is backend):
-            session = stack.enter_context(_new_session(backend))
+            session = stack.enter_context(_new_session(backend, table))
         # Registers the frames and Python functions in the user's expression, as Ibis would.
-        backend._run_pre_execute_hooks(table)
+        with drivers.lock_of(backend):
+            backend._run_pre_execute_hooks(table)
         session.diagnoses.clear()
         try:
             yield session
@@ -221,13 +220,10 @@ def shared_work(table: ir.Table) -> Iterator[LiveSession]:
 
 
 @contextmanager
-def _new_session(backend: BaseBackend) -> Iterator[LiveSession]:
-    with _locks_guard:
-        lock = _locks.setdefault(backend, threading.RLock())
-    session = LiveSession(backend)
+def _new_session(backend: BaseBackend, table: ir.Table) -> Iterator[LiveSession]:
+    session = LiveSession(backend, table)
     files = backend.fingerprints if isinstance(backend, Embedded) else []
-    # A connection runs one query at a time, and its temporary objects are its own.
-    with lock, using(session), session.scratch(), ExitStack() as stack:
+    with using(session), session.scratch(), ExitStack() as stack:
         # These refer back to the session, and would keep the backend open until a collection.
         stack.callback(session.diagnoses.clear)
         stack.callback(session.unchanged.clear)

@@ -17,7 +17,7 @@ import ibis.expr.types as ir
 
 from azoic_sql.engine.values import number
 
-#: The most cells that DuckDB is allowed to index as an array: see `array_histograms`.
+#: The most cells that DuckDB is allowed to index as an array: see `Session.keep`.
 MAX_DENSE_CELLS = 2**22 - 4
 #: Keeps every cell within a 64-bit integer.
 MAX_FINENESS = 2.0**50
@@ -65,8 +65,7 @@ class DenseCells:
         return (offset / scale * half + half).cast("uint32")
 
     def to_group_on(self, score: ir.Value) -> ir.Value:
-        # The remainder changes nothing, but shows DuckDB the range: the histogram is twice as fast.
-        return self.of(score) % ibis.literal(self.count + 2, "uint32")
+        return _shown_below(self.of(score), self.count + 2)
 
     def crowding(self, quantiles: Sequence[float]) -> float:
         """How many times more scores share a cell than would if the cells filled evenly."""
@@ -77,14 +76,40 @@ class DenseCells:
         return statistics.fmean(1 / max((b - a) * len(shares), 1e-9) for a, b in pairwise(shares))
 
 
-Cells = LogCells | DenseCells
+@dataclass(frozen=True, eq=False)
+class MergedCells:
+    """Runs of `2 ** shift` dense cells. If `flipped`, they serve the negated score."""
+
+    fine: DenseCells
+    shift: int
+    flipped: bool
+    #: The sums `w` and `y` in these cells.
+    histogram: ir.Table | None = None
+
+    @property
+    def count(self) -> int:
+        return (self.fine.count + 1) >> self.shift
+
+    def of(self, score: ir.Value) -> ir.Value:
+        return self.of_cell(self.fine.of(-score if self.flipped else score))
+
+    def to_group_on(self, score: ir.Value) -> ir.Value:
+        return self.of(score)
+
+    def of_cell(self, fine: ir.Value) -> ir.Value:
+        cell = (fine >> ibis.literal(self.shift, "uint32")).cast("int32")
+        return _shown_below(self.count - cell if self.flipped else cell, self.count + 1)
 
 
-def even_cells(quantiles: Sequence[float], cells: float) -> Cells:
+Cells = LogCells | DenseCells | MergedCells
+
+
+def even_cells(quantiles: Sequence[float], cells: float) -> LogCells | DenseCells:
     """About this many cells, which scores with these quantiles fill evenly."""
     if len(quantiles) > 2:
         lower, centre, upper = statistics.quantiles(quantiles, method="inclusive")
-        width, count = 0.7 * (upper - lower) or 1, int(min(cells + 1, MAX_DENSE_CELLS))
+        # No round factor, or the scores that share one cell could land on the edge between two.
+        width, count = (upper - lower or 1) / math.sqrt(2), int(min(cells + 1, MAX_DENSE_CELLS))
         humps = [DenseCells(centre, width, 0, count)]
         if centre:
             # Symmetric in the logarithm, as rates are. Scores of the other sign share one cell.
@@ -93,6 +118,11 @@ def even_cells(quantiles: Sequence[float], cells: float) -> Cells:
         if best.crowding(quantiles) < 2.5:
             return best
     return LogCells(fineness_for(quantiles, cells))
+
+
+def _shown_below(cell: ir.Value, limit: int) -> ir.Value:
+    """The remainder changes nothing, but shows DuckDB the range: a histogram is twice as fast."""
+    return cell % ibis.literal(limit, cell.type())
 
 
 def _logarithm(score: ir.Value) -> ir.Value:

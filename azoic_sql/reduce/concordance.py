@@ -6,8 +6,6 @@ gives one `(w, y, c)` row a group.
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
 import ibis
@@ -16,7 +14,7 @@ from ibis import _
 
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.engine.values import number
-from azoic_sql.reduce import survey
+from azoic_sql.reduce import reuse, survey
 from azoic_sql.reduce.cells import Cells, DenseCells, LogCells, even_cells
 from azoic_sql.reduce.ranking import Ranking
 
@@ -31,8 +29,6 @@ MAX_CLAIM_SHARE = 0.25
 BYTES_PER_ROW = 80
 MAX_SLICE_ROWS = 50_000_000
 
-Scan = Callable[[], ir.Table]
-
 
 def concordance(ranking: Ranking) -> ir.Table:
     """`(w, y, c)` by group, exactly."""
@@ -45,7 +41,7 @@ def concordance(ranking: Ranking) -> ir.Table:
         if isinstance(session, LiveSession):
             return _in_slices(session, pairs)
         claims = _claims(pairs, pairs.scan())
-        return _by_cells(pairs, pairs.scan, claims, _cells_for(claims, pairs.keys))
+        return _by_cells(pairs, None, claims, _cells_for(claims, pairs.keys))
 
     return session.once(("concordance", pairs.identity), compute)
 
@@ -66,7 +62,7 @@ def _in_slices(session: LiveSession, ranking: Ranking) -> ir.Table:
     row_count = survey.census(ranking.rows, ranking.within).rows
     slices = math.ceil(row_count / min(session.memory_bytes() / BYTES_PER_ROW, MAX_SLICE_ROWS))
     if slices == 1:
-        return _one_slice(session, ranking, ranking.scan, row_count)
+        return _one_slice(session, ranking, None, row_count)
     sample = ranking.sample
     if sample.distinct < survey.SORT_LIMIT:
         return session.keep(merge(ranking, ranking.blocks))
@@ -78,26 +74,28 @@ def _in_slices(session: LiveSession, ranking: Ranking) -> ir.Table:
     for index, (low, high) in enumerate(pairwise([-math.inf, *edges, math.inf])):
         part = scan.filter(scan.s >= number(low), scan.s < number(high))
         with session.scratch() as spared:
-            found = _one_slice(session, ranking, partial(session.keep, part), row_count / slices)
+            found = _one_slice(session, ranking, session.keep(part), row_count / slices)
             spared.append(found)
         merged.append(found.filter(found.y.notnull()).mutate(cell=ibis.literal(index, "int32")))
     return session.keep(merge(ranking, ibis.union(*merged)))
 
 
-def _one_slice(session: LiveSession, ranking: Ranking, scan: Scan, row_count: float) -> ir.Table:
-    claims = session.keep(_claims(ranking, scan()))
+def _one_slice(
+    session: LiveSession, ranking: Ranking, part: ir.Table | None, row_count: float
+) -> ir.Table:
+    """Rank the stored `part` of the rows, or else all."""
+    claims = session.keep(_claims(ranking, ranking.rescan() if part is None else part))
     count, quantiles = survey.spread(ranking.rows, claims, claims.claim_s, one_in=_CLAIMS_ONE_IN)
     if count > MAX_CLAIM_SHARE * row_count:
-        return _sorted(ranking, scan())
+        return _sorted(ranking, ranking.scan() if part is None else part)
     cells = even_cells(quantiles, (1 + count) * CELLS_PER_CLAIM / ranking.groups)
-    with session.array_histograms(isinstance(cells, DenseCells)):
-        return session.keep(_by_cells(ranking, scan, claims, cells))
+    return session.keep(_by_cells(ranking, part, claims, cells))
 
 
 def _cells_for(claims: ir.Table, keys: list[str]) -> LogCells:
     """In one statement: cells for the usual spread of scores, and the largest group's claims."""
     sizes = claims.aggregate(by=keys, n=claims.count())
-    return LogCells(sizes.aggregate(n=sizes.n.max()).n.as_scalar().fill_null(0) * number(0.75))
+    return LogCells(sizes.aggregate(n=sizes.n.max()).n.as_scalar().fill_null(0) * number(0.6))
 
 
 def _sorted(ranking: Ranking, scan: ir.Table) -> ir.Table:
@@ -127,24 +125,28 @@ def _by_ranks(ranking: Ranking, scan: ir.Table) -> ir.Table:
     return t.select(*ranking.keys, w=w, y=t.y, c=t.below - t.above * t.n)
 
 
-def _by_cells(ranking: Ranking, scan: Scan, claims: ir.Table, cells: Cells) -> ir.Table:
+def _by_cells(ranking: Ranking, part: ir.Table | None, claims: ir.Table, cells: Cells) -> ir.Table:
     """Pairs across cells from a histogram; pairs within one by joining its rows to its claims."""
     rows, keys = ranking.rows, ranking.keys
     session, join, by_cell = rows.session, rows.dialect.join, [*keys, "cell"]
 
     def celled() -> ir.Table:
-        table = scan()
+        table = ranking.rescan() if part is None else part
         return table.mutate(cell=cells.of(table.s).cast(claims.cell.type()))
 
     claims = claims.mutate(cell=cells.to_group_on(claims.claim_s))
     claimed = claims.aggregate(by=by_cell, y=_.claim.sum(), claims=_.count())
     # Each further sum would slow this histogram by a third, so the claims are summed apart.
-    table = scan()
+    table = ranking.scan() if part is None else part
     exposure = table.mutate(cell=cells.to_group_on(table.s)).aggregate(by=by_cell, w=_.w.sum())
     ranges = join(exposure, claimed, keys, ["cell"], how="left").mutate(y=_.y.fill_null(0))
-    most = claimed.aggregate(claims=_.claims.max())
+    ranges = session.keep(ranges, dense=isinstance(cells, DenseCells))
+    rows.passed_guard()
+    if part is None and isinstance(cells, DenseCells):
+        reuse.offer(ranking, cells, ranges)
+    most = ranges.aggregate(claims=_.claims.max())
     if not isinstance(session, LiveSession) or (session.record(most)["claims"] or 0) > CROWDED:
-        marked = session.keep(ranges.mutate(detail=_.claims.fill_null(0) > CROWDED))
+        marked = ranges.mutate(detail=_.claims.fill_null(0) > CROWDED)
         ranges = ranking.opened(marked, celled())
         paired = marked.filter(_.claims <= CROWDED).select(by_cell)
         claims = join(claims, paired, keys, ["cell"])

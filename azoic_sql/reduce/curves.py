@@ -1,11 +1,16 @@
 """The vertices of a cumulative curve: all of them, or a few true ones spread along it."""
 
+import math
+
 import ibis
 import ibis.expr.types as ir
 from ibis import _
 
 from azoic_sql.engine.values import divide, number
+from azoic_sql.reduce import survey
+from azoic_sql.reduce.cells import Cells
 from azoic_sql.reduce.ranking import MARGIN, Ranking
+from azoic_sql.reduce.reuse import merged_cells
 
 #: Progress this close to a grid line has reached it, so that rounding picks no vertex.
 _REACHED = 1e-11
@@ -32,10 +37,7 @@ def vertices(ranking: Ranking, max_points: int | ir.Value | None, *, origin: boo
             cells = _cumulated(ranking, cells)
             return cells.mutate(detail=crossing(cells, -MARGIN, MARGIN))
 
-        cells = ranking.fitted_cells(
-            50 * (1000 if isinstance(max_points, ir.Value) else max_points)
-        )
-        ranges = _cumulated(ranking, ranking.ranges(cells, near_a_line))
+        ranges = _cumulated(ranking, ranking.ranges(_cells(ranking, max_points), near_a_line))
         wanted = crossing(ranges, _REACHED, _REACHED)
         kept = ranges.filter(wanted if origin else wanted | (ranges.n_to == 1))
     # Sums in different orders differ in the last digit. The running maximum never steps back,
@@ -43,6 +45,14 @@ def vertices(ranking: Ranking, max_points: int | ir.Value | None, *, origin: boo
     order = [name for name in ("cell", "s") if name in kept.columns]
     kept = kept.select(*ranking.keys, *order, w=_.w_to, y=_.y_to)
     return ranking.running(kept, "max", w=kept.w, y=kept.y)
+
+
+def _cells(ranking: Ranking, max_points: int | ir.Value) -> Cells:
+    """As many cells as the opened ones will hold rows: both are sorted."""
+    if ranking.sorts_all or not ranking.rows.session.eager or ranking.rows.dialect.distributed:
+        return ranking.fitted_cells(50 * (1000 if isinstance(max_points, ir.Value) else max_points))
+    count = math.sqrt(2 * survey.census(ranking.rows, ranking.within).rows * max_points)
+    return merged_cells(ranking, count / math.sqrt(ranking.groups)) or ranking.fitted_cells(count)
 
 
 def _cumulated(ranking: Ranking, ranges: ir.Table) -> ir.Table:

@@ -13,15 +13,17 @@ from ibis import _
 
 from azoic_sql.engine.values import divide, number
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import LogCells
+from azoic_sql.reduce.cells import Cells, LogCells
 from azoic_sql.reduce.ranking import Ranking
+from azoic_sql.reduce.reuse import merged_cells
 from azoic_sql.reduce.tolerance import proved_or_exact
 from azoic_sql.rows.standard import Rows
 
 #: Standard errors are exact up to a million distinct scores. The rest is room for the estimate.
 EXACT_UP_TO = 1_150_000
 RELATIVE_ERROR = 1e-3
-FINENESS = 2.0**15
+#: Cells for each factor of e, with which the proof usually passes: for an index, and a difference.
+FINENESS, PAIRED_FINENESS = 2.0**13, 2.0**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,7 @@ def variance(ranking: Ranking, pairs: ir.Table, sampling: Sampling) -> ir.Table:
         return placed.aggregate(by=ranking.keys, variance=found, yy=placed[sampling.yy].sum())
 
     def from_cells() -> ir.Table:
-        # One index needs coarser cells than a difference does, unless a test may reuse them.
-        cells = _cells(ranking) if ranking.rows.session.shared else LogCells(FINENESS / 4)
-        placed = _placed(ranking, ranking.cells(cells), pairs)
+        placed = _placed(ranking, ranking.cells(_cells(ranking, FINENESS)), pairs)
         return placed.aggregate(
             by=ranking.keys,
             variance=sampling.variance(placed, placed.alpha, placed.beta),
@@ -85,23 +85,30 @@ def variance_of_difference(
     first, second = rankings
     keys, dialect = first.keys, first.rows.dialect
 
-    def compute(rows: Rows, cells: LogCells | None) -> ir.Table:
-        table = rows.scan(a=first.score, b=second.score, **first.measures)
-        if cells:
-            table = table.mutate(a=cells.of(table.a), b=cells.of(table.b))
-        parts = ["alpha", "beta", *(["alpha_doubt", "beta_doubt"] if cells else [])]
+    def compute(rows: Rows, in_cells: bool) -> ir.Table:
+        table = rows.rescan(a=first.score, b=second.score, **first.measures)
+        parts = ["alpha", "beta", *(["alpha_doubt", "beta_doubt"] if in_cells else [])]
         for side, ranking, own_pairs in zip("ab", rankings, pairs, strict=True):
             ranking = ranking if rows is ranking.rows else replace(ranking, rows=rows)
-            ranges = ranking.cells(cells) if cells else ranking.blocks
+            if in_cells:
+                # Groups share the cells, down to the fewest that the proof usually passes with.
+                groups = min(ranking.groups, 8) if rows.session.eager else 1
+                cells = _cells(ranking, PAIRED_FINENESS / groups)
+                ranges = ranking.only("w", "y").cells(cells)
+                table = table.mutate(**{side: cells.of(table[side])})
+            else:
+                ranges = ranking.blocks
             placed = _placed(ranking, ranges, own_pairs)
             lookup = placed.select(
                 *keys,
-                **{side: placed["cell" if cells else "s"]},
+                **{side: placed["cell" if in_cells else "s"]},
                 **{f"{part}_{side}": placed[part] for part in parts},
             )
-            table = dialect.join(table, rows.session.keep(lookup), keys, [side])
+            # Every row has a match. Unless told so, a planner without sizes would hash the rows.
+            how = "inner" if rows.session.eager else "left"
+            table = dialect.join(table, rows.session.keep(lookup), keys, [side], how)
         found = {"variance": (table.alpha_a - table.alpha_b, table.beta_a - table.beta_b)}
-        if cells:
+        if in_cells:
             found["doubt"] = (
                 table.alpha_doubt_a + table.alpha_doubt_b,
                 table.beta_doubt_a + table.beta_doubt_b,
@@ -111,7 +118,7 @@ def variance_of_difference(
         )
 
     return _cheapest(
-        list(rankings), lambda: compute(first.rows, _cells(first)), lambda rows: compute(rows, None)
+        list(rankings), lambda: compute(first.rows, True), lambda rows: compute(rows, False)
     )
 
 
@@ -126,7 +133,7 @@ def _cheapest(
     # The report, which prints three digits, counts the distinct scores of all its periods together.
     each_group = not rows.session.shared
     groups = many[0].groups if each_group else 1
-    if rows.session.eager and max(r.sample.distinct for r in many) / groups < EXACT_UP_TO:
+    if rows.session.eager and all(r.sample.distinct / groups < EXACT_UP_TO for r in many):
         return exact(rows)
     attempt = from_cells()
     # The triangle inequality: the standard error is off by at most the root of the doubt.
@@ -140,9 +147,9 @@ def _cheapest(
     return proved_or_exact(rows, attempt.mutate(proved=proved).drop("doubt"), exact)
 
 
-def _cells(ranking: Ranking) -> LogCells:
-    """Groups share the cells, down to the fewest that the proof usually passes with."""
-    return LogCells(FINENESS / (min(ranking.groups, 8) if ranking.rows.session.eager else 1))
+def _cells(ranking: Ranking, fineness: float) -> Cells:
+    # Most scores lie within two factors of e.
+    return merged_cells(ranking, 2 * fineness) or LogCells(fineness)
 
 
 def _placed(ranking: Ranking, ranges: ir.Table, pairs: ir.Table) -> ir.Table:

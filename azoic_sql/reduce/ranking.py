@@ -16,7 +16,7 @@ import ibis
 import ibis.expr.types as ir
 
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import Cells, DenseCells, LogCells, even_cells, fineness_for
+from azoic_sql.reduce.cells import Cells, LogCells, MergedCells, even_cells, fineness_for
 from azoic_sql.rows.standard import Rows
 
 #: Far above any rounding of a share, so a cell near a boundary is treated as on it.
@@ -80,6 +80,9 @@ class Ranking:
     def scan(self) -> ir.Table:
         return self.rows.scan(**self.within, s=self.score, **self.measures)
 
+    def rescan(self) -> ir.Table:
+        return self.rows.rescan(**self.within, s=self.score, **self.measures)
+
     def pool(self, table: ir.Table, *by: str, **extra: ir.Value) -> ir.Table:
         """Sum rows, or ranges, by group and `by`."""
         sums = {name: table[name].sum() for name in self.measures}
@@ -97,15 +100,12 @@ class Ranking:
             blocks = blocks.mutate(cell=self.log_cells(_CLUSTER_FINENESS).of(blocks.s))
         return self.rows.session.keep(blocks)
 
-    def celled(self, cells: Cells) -> ir.Table:
-        """The rows, each with its cell."""
-        scan = self.scan()
-        return scan.mutate(cell=cells.to_group_on(scan.s))
-
     def cells(self, cells: Cells) -> ir.Table:
         """The histogram."""
-        with self.rows.session.array_histograms(isinstance(cells, DenseCells)):
-            histogram = self.rows.session.keep(self.pool(self.celled(cells), "cell"))
+        if isinstance(cells, MergedCells) and set(self.measures) == {"w", "y"}:
+            return cells.histogram
+        histogram = self.pool(_celled(self.scan(), cells), "cell")
+        histogram = self.rows.session.keep(histogram, dense=not isinstance(cells, LogCells))
         self.rows.passed_guard()
         return histogram
 
@@ -134,7 +134,7 @@ class Ranking:
             return self.blocks
         histogram = self.cells(cells)
         marked = self.rows.session.keep(detail(histogram).select(*histogram.columns, "detail"))
-        return self.opened(marked, self.celled(cells))
+        return self.opened(marked, _celled(self.rescan(), cells))
 
     def opened(self, marked: ir.Table, celled: ir.Table) -> ir.Table:
         """Replace each cell marked `detail` with the tie blocks of its rows."""
@@ -168,6 +168,10 @@ class Ranking:
             both = own + offset if how == "sum" else ibis.greatest(own, offset)
             combined[f"{name}_to"] = ibis.coalesce(both, own)
         return joined.mutate(**combined).drop(f"{name}_offset" for name in values)
+
+
+def _celled(scan: ir.Table, cells: Cells) -> ir.Table:
+    return scan.mutate(cell=cells.to_group_on(scan.s))
 
 
 def _windowed(

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import ibis.expr.operations as ops
 import ibis.expr.types as ir
 from ibis import _
 
@@ -76,14 +77,16 @@ def shows_more_than(rows: Rows, value: ir.Value, limit: int) -> bool:
     """Whether the first rows alone hold over `limit` distinct values, as an identifier's do."""
     session = rows.session
     assert isinstance(session, LiveSession)
+    if session.most_rows <= limit:
+        return False
     first = rows.table.select(value=value).limit(limit + limit // 5)
     return bool(session.record(first.aggregate(distinct=first.value.nunique()))["distinct"] > limit)
 
 
 def refuse_many_groups(rows: Rows) -> None:
-    if not (rows.keys and rows.session.eager):
+    session, limit = rows.session, limits.MAX_GROUPS
+    if not (rows.keys and isinstance(session, LiveSession)) or session.most_rows <= limit:
         return
-    limit = limits.MAX_GROUPS
     # An identifier shows in the first rows, before anyone waits for a full scan.
     first = census(rows, {}, first=2 * limit)
     if first.groups > limit or (first.rows == 2 * limit and census(rows, {}).groups > limit):
@@ -99,7 +102,7 @@ def head(rows: Rows, score: ir.Value) -> Head:
     assert isinstance(session, LiveSession)
 
     def look() -> Head:
-        first = rows.scan(guard=False, s=score).limit(HEAD)
+        first = rows.glance(s=score).limit(HEAD)
         cells = LogCells(_HEAD_FINENESS).of(first.s).nunique()
         found = session.record(
             first.aggregate(rows=first.count(), distinct=first.s.nunique(), cells=cells)
@@ -113,6 +116,10 @@ def head(rows: Rows, score: ir.Value) -> Head:
 
 def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> bool:
     """Whether the obvious plan is the best: few rows, few distinct scores, or small groups."""
+    assert isinstance(rows.session, LiveSession)
+    # A filter may leave no rows, which the first look then reports.
+    if 0 < rows.session.most_rows < SORT_LIMIT and not rows.table.op().find(ops.Filter):
+        return True
     first = head(rows, score)
     if first.rows < HEAD or first.distinct < 0.85 * HEAD:
         return True
@@ -122,7 +129,7 @@ def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> 
 
 def sampled(rows: Rows, score: ir.Value, **keys: ir.Value) -> ir.Table:
     """The keys and distinct scores whose hash is picked."""
-    scan = rows.scan(guard=False, s=score.cast("float64"), **keys)
+    scan = rows.glance(s=score.cast("float64"), **keys)
     return scan.filter(_is_picked(rows, scan.s, SAMPLE_ONE_IN)).distinct()
 
 

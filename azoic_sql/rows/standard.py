@@ -138,8 +138,19 @@ class Rows:
         gated._gate = condition
         return gated
 
-    def scan(self, *, guard: bool = True, **columns: ir.Value) -> ir.Table:
+    def scan(self, **columns: ir.Value) -> ir.Table:
         """One pass over the keys and `columns` of the valid rows."""
+        return self.session.view(self._select(columns, guard=True))
+
+    def rescan(self, **columns: ir.Value) -> ir.Table:
+        """A scan to join to the result of another. DuckDB ends that first, so its guard will do."""
+        return self.session.view(self._select(columns, guard=self.dialect.name != "duckdb"))
+
+    def glance(self, **columns: ir.Value) -> ir.Table:
+        """An unguarded scan, from which to choose a plan."""
+        return self._select(columns, guard=False)
+
+    def _select(self, columns: dict[str, ir.Value], guard: bool) -> ir.Table:
         guard = self._needs_guard() and guard
         rules = self.rules if guard or self.dropping else []
         if self.dropping and rules:
@@ -151,9 +162,7 @@ class Rows:
             # Ibis makes a CTE of any relation used twice, and DuckDB would store all its rows.
             columns["scan"] = ibis.literal(next(self._scans))
         table = self._checked({**self.keys, **columns}, rules, guard).select(names)
-        if self._gate is not None:
-            table = table.filter(self._gate)
-        return self.session.view(table)
+        return table if self._gate is None else table.filter(self._gate)
 
     def totals(
         self, keys: Sequence[str] = (), counted: Sequence[str] = (), **columns: ir.Value
@@ -211,7 +220,7 @@ class Rows:
         if drop:
             columns["wanted"] = validity.all_hold(drop)
         if insist:
-            columns["valid"] = validity.all_hold(insist)
+            columns["valid"] = validity.all_hold(insist, by_comparison=self.session.compares_nan)
             if drop:
                 columns["valid"] |= ~columns["wanted"].fill_null(False)
             # An eager call learns the cause from an audit, which also counts the rows.

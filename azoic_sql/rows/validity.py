@@ -3,6 +3,7 @@
 import inspect
 import math
 import operator
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import ibis.expr.types as ir
 from azoic_sql.engine import drivers
 from azoic_sql.engine.dialects import Dialect
 from azoic_sql.engine.session import LiveSession, Session
-from azoic_sql.engine.values import as_text
+from azoic_sql.engine.values import as_text, number
 from azoic_sql.errors import DataError, DroppedRowsWarning
 from azoic_sql.names import counted
 
@@ -66,9 +67,19 @@ class Audit:
         warnings.warn(DroppedRowsWarning(message), stacklevel=_user_stack_level())
 
 
-def all_hold(rules: Sequence[Rule]) -> ir.Value:
-    """True on a valid row; false or NULL on any other."""
-    return reduce(operator.and_, (rule.holds for rule in rules))
+def all_hold(rules: Sequence[Rule], *, by_comparison: bool = False) -> ir.Value:
+    """True on a valid row; false or NULL on any other.
+
+    `by_comparison` is for a guard only. As a filter it could reach Arrow, which keeps NaN rows.
+    """
+    largest = sys.float_info.max
+    tests = (
+        rule.value.between(number(-largest), number(largest))
+        if by_comparison and rule.breach == NOT_FINITE
+        else rule.holds
+        for rule in rules
+    )
+    return reduce(operator.and_, tests)
 
 
 def first_breach(rules: Sequence[Rule]) -> ir.Value:

@@ -71,7 +71,7 @@ def open_frame(backend: Embedded, frame: Any, wanted: Collection[str] | None) ->
     backend.con.register(
         "frame", pa.Table.from_batches(table.to_batches(_BATCH_ROWS), table.schema)
     )
-    return publish(backend, columns, aliased("frame", len(arrays)), wanted)
+    return publish(backend, columns, aliased("frame", len(arrays)), wanted, len(table))
 
 
 def _open_scan(backend: Embedded, schema: pa.Schema, wanted: Collection[str] | None) -> ibis.Table:

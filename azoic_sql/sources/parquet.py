@@ -22,6 +22,11 @@ from azoic_sql.sources.partitions import Partition, find_partitions, keys_of
 from azoic_sql.sources.view import Column, Refused, aliased, choose, literals, publish, quoted, slot
 
 
+class _Footer(NamedTuple):
+    schema: pa.Schema
+    rows: int
+
+
 class _Held(NamedTuple):
     """A column as one group of files holds it."""
 
@@ -42,7 +47,8 @@ def open_parquet(
 ) -> ibis.Table:
     """One scan for each layout. DuckDB alone would round every file to the first one's types."""
     states = store.states(paths)
-    schemas = dict(zip(paths, store.map(lambda path: _schema(store, path), paths), strict=True))
+    footers = store.map(lambda path: _footer(store, path), paths)
+    schemas = {path: footer.schema for path, footer in zip(paths, footers, strict=True)}
     partitions = find_partitions(paths)
     alike: dict[object, list[str]] = {}
     for path, schema in schemas.items():
@@ -70,7 +76,7 @@ def open_parquet(
     def fingerprint() -> object:
         now = store.states(paths)
         for path, before, after in zip(paths, states, now, strict=True):
-            if before != after and _layout(_schema(store, path)) != _layout(schemas[path]):
+            if before != after and _layout(_footer(store, path).schema) != _layout(schemas[path]):
                 raise DataError(f"The columns of {store.name(path)!r} changed. Read it again.")
         return now
 
@@ -79,13 +85,14 @@ def open_parquet(
         f"SELECT {', '.join(select) or 1} FROM {group.scan}"
         for group, select in zip(groups, selects, strict=True)
     )
-    return publish(backend, columns, f"({union})", wanted)
+    return publish(backend, columns, f"({union})", wanted, sum(footer.rows for footer in footers))
 
 
-def _schema(store: Store, path: str) -> pa.Schema:
+def _footer(store: Store, path: str) -> _Footer:
     with store.reading(path), store.filesystem.open_input_file(path) as file:
         try:
-            return pq.ParquetFile(file).schema_arrow
+            parquet = pq.ParquetFile(file)
+            return _Footer(parquet.schema_arrow, parquet.metadata.num_rows)
         except (OSError, pa.ArrowInvalid) as error:
             raise DataError(
                 f"{store.name(path)!r} is cut short, damaged or not Parquet. "

@@ -90,9 +90,15 @@ def choose(names: Sequence[str], wanted: Collection[str] | None) -> dict[str, in
 
 
 def publish(
-    backend: Embedded, columns: dict[str, Column], source: str, wanted: Collection[str] | None
+    backend: Embedded,
+    columns: dict[str, Column],
+    source: str,
+    wanted: Collection[str] | None,
+    rows: int | None = None,
 ) -> ibis.Table:
     """The table of `columns` from the SQL `source`. A refused column in `wanted` fails now."""
+    if rows is not None:
+        backend.row_counts[VIEW] = rows
     selected = []
     for name, column in columns.items():
         if isinstance(column, Refused):

@@ -12,6 +12,7 @@ def open_surface(request, tmp_path_factory):
     makers = {
         "reference": lambda folder: surfaces.REFERENCE,
         "python": lambda folder: surfaces.Functions(surfaces.as_parquet(folder)),
+        "staged": lambda folder: surfaces.Staged(surfaces.as_parquet(folder)),
         "expr": surfaces.Expressions,
         "macros": surfaces.Macros,
         "postgres": lambda folder: surfaces.Functions(request.getfixturevalue("postgres").load),
@@ -27,7 +28,7 @@ def open_surface(request, tmp_path_factory):
     return open_once
 
 
-def surface_fixture(*names, slow=("postgres", "spark")):
+def surface_fixture(*names, slow=("staged", "postgres", "spark")):
     """With several pytest workers, a surface stays on one, which has its answers and server."""
 
     @pytest.fixture(
@@ -45,11 +46,11 @@ def surface_fixture(*names, slow=("postgres", "spark")):
     return fixture
 
 
-surface = surface_fixture("python", "expr", "macros", "postgres", "spark")
+surface = surface_fixture("python", "staged", "expr", "macros", "postgres", "spark")
 # Known answers also vouch for the reference, on which the other tests rest.
 surface_or_reference = surface_fixture("reference", "python", "expr", "macros", "postgres", "spark")
 # For what only a Python function can do: warn, word an error, take several models.
-eager_surface = surface_fixture("python", "postgres", "spark")
+eager_surface = surface_fixture("python", "staged", "postgres", "spark")
 python_surface = surface_fixture("python", "expr", "postgres", "spark")
 # The macros are made from the expressions, so the quick run can leave those out.
 duckdb_surface = surface_fixture("python", "expr", "macros", slow=["expr"])

@@ -15,6 +15,7 @@ import pytest
 import reference
 
 import azoic_sql as az
+from azoic_sql.engine import session
 
 SCALARS = {
     "gini": "gini",
@@ -135,6 +136,15 @@ def as_parquet(folder):
         return str(folder / f"{name}.parquet")
 
     return store
+
+
+class Staged(Functions):
+    """The steps are stored one by one, as they are for a large table."""
+
+    def compute(self, name, table, arguments):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(session, "FEW_ROWS", 0)
+            return super().compute(name, table, arguments)
 
 
 class Expressions(Surface):

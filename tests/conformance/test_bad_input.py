@@ -2,6 +2,7 @@
 
 import math
 
+import ibis
 import pyarrow as pa
 import pytest
 from conformance.books import CALLS
@@ -47,19 +48,29 @@ def test_an_invalid_row_is_refused(surface, name, argument, column):
     surface.assert_refuses(name, ROWS, column, **GOOD | {argument: column})
 
 
-@pytest.mark.parametrize("call", {name: call for call, (name, _, _) in CALLS.items()}.values())
-def test_every_metric_refuses_a_nan_score(duckdb_surface, call):
-    name, _, arguments = CALLS[call]
-    columns = {"y_true": "y", "y_pred": "with_nan", "pred_a": "s", "pred_b": "with_nan"}
-    given = {
+ARGUMENTS = {name: arguments for name, _, arguments in CALLS.values()}
+NO_ROWS = ROWS.slice(0, 0)
+
+
+def scored_by(name, score):
+    columns = {"y_true": "y", "y_pred": score, "pred_a": "s", "pred_b": score}
+    return {
         argument: columns.get(argument, "w") if argument in COLUMN_ARGUMENTS else value
-        for argument, value in arguments.items()
+        for argument, value in ARGUMENTS[name].items()
         if argument not in ("by", "freq")
     }
-    duckdb_surface.assert_refuses(name, ROWS, "with_nan", **given)
 
 
-NO_ROWS = ROWS.slice(0, 0)
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_every_metric_refuses_a_nan_score(duckdb_surface, name):
+    duckdb_surface.assert_refuses(name, ROWS, "with_nan", **scored_by(name, "with_nan"))
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_every_function_refuses_no_rows(name):
+    for data in (NO_ROWS, az.read(ROWS).filter(ibis._.s > 1)):
+        with pytest.raises(az.DataError, match="no rows"):
+            getattr(az, name)(data, **scored_by(name, "with_zero"))
 
 
 @pytest.mark.parametrize("name", ["gini", "calibration_table"])

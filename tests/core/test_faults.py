@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +18,7 @@ import pytest
 
 import azoic_sql as az
 from azoic_sql import engine
-from azoic_sql.engine import drivers, embedded
+from azoic_sql.engine import drivers, embedded, session
 from azoic_sql.reduce import survey
 
 BOOK = {"y": [1.0, 1.0], "s": [1.0, 2.0], "w": [3.0, 1.0]}
@@ -101,6 +102,7 @@ def test_data_that_changes_between_passes_gives_no_answer(tmp_path, monkeypatch,
         return answer
 
     monkeypatch.setattr(drivers, "execute", rewriting)
+    monkeypatch.setattr(session, "FEW_ROWS", 0)
     with pytest.raises(az.DataError, match="changed while"):
         az.lorenz(data, "y", "s", "w")
 
@@ -132,6 +134,32 @@ def test_calls_from_many_threads_on_one_table():
     with ThreadPoolExecutor(8) as pool:
         together = list(pool.map(lambda model: az.gini(table, "y", model), models))
     assert together == pytest.approx(list(az.gini(table, "y", models[:8]).gini) * 2)
+
+
+def test_two_tables_can_be_each_others_reference_in_two_threads():
+    one, other = az.read({"x": ["a", "b"]}), az.read({"x": ["a", "a", "a", "b"]})
+    found = []
+
+    def compare(data, reference):
+        found.extend(az.psi_table(data, "x", reference=reference).psi.sum() for _ in range(5))
+
+    pairs = (one, other), (other, one)
+    threads = [threading.Thread(target=compare, args=pair, daemon=True) for pair in pairs]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+    assert found == pytest.approx([np.log(3) / 4] * 10)
+
+
+@pytest.mark.parametrize("scores", [[0.1, np.nan, 0.4], [1, np.nan, 1], [-1, np.nan, -2]])
+@pytest.mark.parametrize("kind", ["VIEW", "TABLE"])
+def test_nan_is_found_behind_a_database_file(tmp_path, kind, scores):
+    pq.write_table(pa.table({"y": [0, 1, 1], "s": np.array(scores)}), tmp_path / "book.parquet")
+    with duckdb.connect(tmp_path / "file.duckdb") as connection:
+        connection.execute(f"CREATE {kind} book AS FROM '{tmp_path / 'book.parquet'}'")
+    with pytest.raises(az.DataError, match="NaN in 1 row"):
+        az.auc_rank(tmp_path / "file.duckdb", "y", "s")
 
 
 @pytest.mark.parametrize("calls", [20, pytest.param(1000, marks=pytest.mark.engines)])

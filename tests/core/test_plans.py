@@ -7,7 +7,8 @@ from conformance import books
 from conformance.compare import assert_same
 
 import azoic_sql as az
-from azoic_sql.engine import shared_work
+from azoic_sql.engine import drivers, shared_work
+from azoic_sql.engine import session as sessions
 from azoic_sql.reduce import concordance, influence, survey, tolerance
 
 ROWS = 3000
@@ -37,6 +38,7 @@ ALL = pa.concat_tables(portfolio(str(shape), 800, **shape) for shape in SHAPES)
 def fast(monkeypatch):
     for name, value in {"HEAD": 1, "SORT_LIMIT": 0, "SMALL_GROUP": 0, "SAMPLE_ONE_IN": 2}.items():
         monkeypatch.setattr(survey, name, value)
+    monkeypatch.setattr(sessions, "FEW_ROWS", 0)
     monkeypatch.setattr(tolerance, "ROWS_PER_CELL", 0)
     return monkeypatch
 
@@ -82,6 +84,48 @@ def test_cells_fitted_to_each_shape(fast, shape):
     expected = obvious(az.gini, data, **arguments)
     assert az.gini(data, **arguments) == pytest.approx(expected, abs=1e-12)
     assert abs(az.gini(data, **arguments, tolerance=0.01) - expected) <= 0.01
+
+
+@pytest.mark.parametrize("by", [None, "half"])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("lorenz", {"y_true": "y", "y_pred": "s", "sample_weight": "w", "max_points": 30}),
+        ("roc_points", {"y_true": "event", "y_pred": "s", "max_points": 30}),
+        ("gini_interval", {"y_true": "y", "y_pred": "s", "sample_weight": "w"}),
+        ("auc_interval", {"y_true": "event", "y_pred": "s"}),
+        ("gini_test", {"y_true": "y", "pred_a": "s", "pred_b": "b", "sample_weight": "w"}),
+    ],
+)
+def test_the_histogram_of_the_index_is_reused(fast, name, arguments, by):
+    for constant in ("EXACT_UP_TO", "FINENESS", "PAIRED_FINENESS"):
+        fast.setattr(influence, constant, 0 if constant == "EXACT_UP_TO" else 4000)
+    rng, rows = np.random.default_rng(3), 60_000
+    data = {name: rng.lognormal(0, 0.3, rows) for name in "sbw"} | {"half": np.arange(rows) % 2}
+    data["event"] = rng.random(rows) < data["s"] / 5
+    data["y"] = data["event"] * rng.gamma(2, 1, rows)
+    answer, sql = statements(getattr(az, name), data, **arguments, by=by)
+    assert '"cell" >> ' in sql
+    expected = obvious(getattr(az, name), data, **arguments, by=by)
+    for column in set(expected) - {"p_value", "lower", "upper"}:
+        close = 1e-3 if column in ("se", "z") else 1e-9
+        assert answer[column].tolist() == pytest.approx(expected[column].tolist(), rel=close)
+
+
+def test_cells_of_the_claims_are_not_reused_far_from_them(fast):
+    event = np.arange(20_000) % 5 == 0
+    data = {"y": event, "s": np.random.default_rng(3).lognormal(0, 0.3, 20_000) * (1e-9 + event)}
+    answer, sql = statements(az.roc_points, data, y_true="y", y_pred="s", max_points=30)
+    assert sql.count("QUANTILE") == 2
+    assert_same(answer, obvious(az.roc_points, data, y_true="y", y_pred="s", max_points=30))
+
+
+def test_a_small_table_takes_one_statement(monkeypatch):
+    ran, execute = [], drivers.execute
+    table = az.read(portfolio())
+    monkeypatch.setattr(drivers, "execute", lambda *given: ran.append(given) or execute(*given))
+    az.calibration_table(table, "y", "s", "w", by="book")
+    assert len(ran) == 1
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
