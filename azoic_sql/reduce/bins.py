@@ -1,5 +1,7 @@
 """Bins of equal exposure that never split a tie, and buckets between given edges."""
 
+from dataclasses import replace
+
 import ibis
 import ibis.expr.types as ir
 from ibis import _
@@ -17,6 +19,7 @@ def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) 
     With `keep_few`, a group with at most `n_bins` distinct scores gets a bin for each, and
     `unbinned` says so.
     """
+    ranking = replace(ranking, read_once=True)
 
     def straddling(cells: ir.Table) -> ir.Table:
         cells = _cumulated(ranking, cells, keep_few)

@@ -37,7 +37,7 @@ def concordance(ranking: Ranking) -> ir.Table:
 
     def compute() -> ir.Table:
         if ranking.sorts_all or rows.dialect.name != "duckdb":
-            return session.keep(merge(ranking, ranking.blocks))
+            return ranking.keep(merge(ranking, ranking.blocks))
         if isinstance(session, LiveSession):
             return _in_slices(session, pairs)
         claims = _claims(pairs, pairs.scan())

@@ -39,6 +39,8 @@ class Ranking:
     extremes: bool = False
     #: What is 1 on every row, if anything is.
     counted: Literal["w", "w + y"] | None = None
+    #: Whether the blocks feed a single figure, and so need not be stored.
+    read_once: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -98,7 +100,13 @@ class Ranking:
         blocks = self.pool(self.scan(), "s")
         if self.rows.dialect.distributed:
             blocks = blocks.mutate(cell=self.log_cells(_CLUSTER_FINENESS).of(blocks.s))
-        return self.rows.session.keep(blocks)
+        return self.keep(blocks)
+
+    def keep(self, table: ir.Table) -> ir.Table:
+        """Store the table, unless it is read once. On a cluster, `running` reads it twice."""
+        session = self.rows.session
+        stored = self.rows.dialect.distributed or session.shared or not self.read_once
+        return session.keep(table) if stored else table
 
     def cells(self, cells: Cells) -> ir.Table:
         """The histogram."""

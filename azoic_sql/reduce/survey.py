@@ -77,10 +77,15 @@ def shows_more_than(rows: Rows, value: ir.Value, limit: int) -> bool:
     """Whether the first rows alone hold over `limit` distinct values, as an identifier's do."""
     session = rows.session
     assert isinstance(session, LiveSession)
-    if session.most_rows <= limit:
-        return False
-    first = rows.table.select(value=value).limit(limit + limit // 5)
-    return bool(session.record(first.aggregate(distinct=first.value.nunique()))["distinct"] > limit)
+
+    def distinct_in(count: int) -> int:
+        first = rows.table.select(value=value).limit(count)
+        return int(session.record(first.aggregate(distinct=first.value.nunique()))["distinct"])
+
+    # An ordinary category repeats itself within a few rows, which are quicker to read.
+    few = limit // 20
+    suspect = session.most_rows > limit and distinct_in(few) > few / 2
+    return suspect and distinct_in(limit + limit // 5) > limit
 
 
 def refuse_many_groups(rows: Rows) -> None:
@@ -100,6 +105,8 @@ def refuse_many_groups(rows: Rows) -> None:
 def head(rows: Rows, score: ir.Value) -> Head:
     session = rows.session
     assert isinstance(session, LiveSession)
+    if isinstance(score.op(), ops.Negate):
+        score = score.op().arg.to_expr()
 
     def look() -> Head:
         first = rows.glance(s=score).limit(HEAD)

@@ -25,6 +25,7 @@ ROWS_PER_CELL = 20
 def concordance_within(ranking: Ranking, tolerance: float | ir.Value | None) -> ir.Table:
     """`(w, y, c)` by group, with `c / (w y)` within `tolerance`: one histogram, if that will do."""
     session = ranking.rows.session
+    ranking = replace(ranking, read_once=True)
     if tolerance is None or ranking.sorts_all:
         return concordance(ranking)
     with_extremes = replace(ranking, extremes=True)
