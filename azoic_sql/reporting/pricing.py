@@ -174,7 +174,9 @@ def _add_base(review: Review, study: Study, base: Named) -> None:
         Exhibit(title, ratios, chart, READING["loss_ratio"], notes),
         Exhibit("Ordered Gini", ordered, None, READING["ordered_gini"], notes, shown),
     ]
-    review.findings.append(findings.against_base(ordered.table, base.label))
+    others = ordered.table[[not rate.equals(base.value) for rate in study.models.values()]]
+    if len(others):
+        review.findings.append(findings.against_base(others, base.label))
 
 
 def _add_periods(review: Review, study: Study, levels: pd.DataFrame, power: float) -> None:

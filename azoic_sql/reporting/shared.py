@@ -1,6 +1,7 @@
 """The exhibits that pricing and binary reviews have in common."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 
 import ibis
@@ -148,7 +149,7 @@ def add_stability(review: Review, study: Study, found: Result, levels: pd.DataFr
     ]
     if table["period"].nunique() > 1 and table["o_p_ratio"].notna().any():
         names = period_labels(table["period"], study.settings.freq)
-        tested = noise.with_holm(table.assign(segment=names))
+        tested = noise.with_holm(table.assign(segment=[_in_prose(study, name) for name in names]))
         confidence = study.settings.confidence
         review.findings.append(findings.outliers("Over time", tested, "period", confidence))
 
@@ -221,4 +222,12 @@ def add_drift(review: Review, study: Study, stability: pd.DataFrame, counts: boo
         psi=("psi", "sum"), levels=("psi", "size")
     )
     shifts["chance"] = noise.chance_psi(shifts["levels"], shifts["period"].map(cases), cases[since])
-    review.findings.append(findings.drift(shifts, since))
+    shifts["period"] = [_in_prose(study, name) for name in shifts["period"]]
+    review.findings.append(findings.drift(shifts, _in_prose(study, since)))
+
+
+def _in_prose(study: Study, period: str) -> str:
+    """A period that is a bare number, other than a year, takes its column's name: `wave 3`."""
+    assert study.period is not None
+    bare = re.fullmatch(r"-?\d{1,3}(\.\d+)?", period)
+    return f"{study.period.label} {period}" if bare else period

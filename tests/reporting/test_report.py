@@ -186,6 +186,15 @@ def test_frequency_weights_give_the_report_of_the_cases_that_they_stand_for(tmp_
     assert "is large" in page.findings["Population"]
 
 
+def test_findings_name_a_numbered_period_and_do_not_set_the_base_against_itself(book, tmp_path):
+    rows = book[6:].assign(wave=book["year"] - 2023)
+    options = {"periods": "wave", "base": "flat", "path": tmp_path / "r.html"}
+    page = Page(az.report(rows, "claims", ["flat", "good"], "exposure", **options))
+    assert "since wave 1" in page.findings["Population"]
+    assert "over flat for good" in page.findings["Today's premium"]
+    assert "for flat" not in page.findings["Today's premium"]
+
+
 def test_a_book_without_claims_gets_no_verdict(tmp_path):
     book = {"y": [0, 0, 0], "a": [1, 2, 3]}
     page = Page(az.report(book, "y", "a", path=tmp_path / "r.html"))
