@@ -26,8 +26,9 @@ _CLAIMS_ONE_IN = 32
 #: With a larger share of claims among the rows, sorting them all is faster.
 MAX_CLAIM_SHARE = 0.25
 #: A slice is sized to be ranked in memory.
-BYTES_PER_ROW = 80
-MAX_SLICE_ROWS = 50_000_000
+BYTES_PER_SORTED_ROW, BYTES_PER_CLAIM = 80, 200
+#: Any more would crowd the most cells that an array may hold.
+MAX_SLICE_CLAIMS = 5_000_000
 
 
 def concordance(ranking: Ranking) -> ir.Table:
@@ -60,30 +61,43 @@ def merge(ranking: Ranking, ranges: ir.Table, **extra: ir.Value) -> ir.Table:
 def _in_slices(session: LiveSession, ranking: Ranking) -> ir.Table:
     """Rank as many slices of the scores as memory asks for, one after another."""
     row_count = survey.census(ranking.rows, ranking.within).rows
-    slices = math.ceil(row_count / min(session.memory_bytes() / BYTES_PER_ROW, MAX_SLICE_ROWS))
-    if slices == 1:
+    edges = _slice_edges(session, ranking, row_count)
+    if not edges:
         return _one_slice(session, ranking, None, row_count)
-    sample = ranking.sample
-    if sample.distinct < survey.SORT_LIMIT:
+    if ranking.sample.distinct < survey.SORT_LIMIT:
         return session.keep(merge(ranking, ranking.blocks))
     # A slice's filter would hide a row with no score from the guard.
     ranking.rows.audit()
-    scan, quantiles = ranking.scan(), sample.quantiles
-    edges = sorted({quantiles[len(quantiles) * index // slices] for index in range(1, slices)})
-    merged = []
+    scan, merged = ranking.scan(), []
     for index, (low, high) in enumerate(pairwise([-math.inf, *edges, math.inf])):
-        part = scan.filter(scan.s >= number(low), scan.s < number(high))
         with session.scratch() as spared:
-            found = _one_slice(session, ranking, session.keep(part), row_count / slices)
+            part = session.view(scan.filter(scan.s >= number(low), scan.s < number(high)))
+            found = _one_slice(session, ranking, part, row_count / (len(edges) + 1))
             spared.append(found)
         merged.append(found.filter(found.y.notnull()).mutate(cell=ibis.literal(index, "int32")))
     return session.keep(merge(ranking, ibis.union(*merged)))
 
 
+def _slice_edges(session: LiveSession, ranking: Ranking, row_count: int) -> list[float]:
+    """The scores at which to cut, so that each slice's claims, or its sort, fit in memory."""
+    memory = session.memory_bytes()
+    most_rows = memory / BYTES_PER_SORTED_ROW
+    # Group keys widen every cell, and take up room in the array of cells.
+    most_claims = min(memory / BYTES_PER_CLAIM, MAX_SLICE_CLAIMS) / (3 if ranking.keys else 1)
+    if row_count <= min(most_rows, most_claims / MAX_CLAIM_SHARE):
+        return []
+    claims = _claims(ranking, ranking.rescan())
+    count, quantiles = survey.spread(ranking.rows, claims, claims.claim_s, one_in=_CLAIMS_ONE_IN)
+    sorts = count > MAX_CLAIM_SHARE * row_count
+    slices = math.ceil(row_count / most_rows if sorts else count / most_claims)
+    cuts = range(1, slices if quantiles else 0)
+    return sorted({quantiles[len(quantiles) * cut // slices] for cut in cuts})
+
+
 def _one_slice(
     session: LiveSession, ranking: Ranking, part: ir.Table | None, row_count: float
 ) -> ir.Table:
-    """Rank the stored `part` of the rows, or else all."""
+    """Rank a `part` of the rows, or else all."""
     claims = session.keep(_claims(ranking, ranking.rescan() if part is None else part))
     count, quantiles = survey.spread(ranking.rows, claims, claims.claim_s, one_in=_CLAIMS_ONE_IN)
     if count > MAX_CLAIM_SHARE * row_count:

@@ -9,7 +9,7 @@ from conformance.compare import assert_same
 import azoic_sql as az
 from azoic_sql.engine import drivers, shared_work
 from azoic_sql.engine import session as sessions
-from azoic_sql.reduce import concordance, influence, survey, tolerance
+from azoic_sql.reduce import influence, survey, tolerance
 
 ROWS = 3000
 SHAPES = (
@@ -129,9 +129,11 @@ def test_a_small_table_takes_one_statement(monkeypatch):
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
-@pytest.mark.parametrize("data", [portfolio(), ALL], ids=["one book", "all shapes"])
+@pytest.mark.parametrize(
+    "data", [portfolio(), portfolio(outcomes="all claims"), ALL], ids=["one", "dense", "all shapes"]
+)
 def test_slices_merge_to_the_whole(fast, data, weight):
-    fast.setattr(concordance, "MAX_SLICE_ROWS", len(data) // 3)
+    fast.setattr(sessions.LiveSession, "memory_bytes", lambda self: len(data) * 10)
     arguments = books.RANKING | {"sample_weight": weight}
     answer, sql = statements(az.gini, data, **arguments)
     assert "-Infinity" in sql
@@ -142,7 +144,7 @@ def test_slices_merge_to_the_whole(fast, data, weight):
 @pytest.mark.parametrize("bad", [None, np.nan, np.inf])
 def test_fast_plans_notice_an_invalid_score(fast, bad, sliced):
     if sliced:
-        fast.setattr(concordance, "MAX_SLICE_ROWS", ROWS // 2)
+        fast.setattr(sessions.LiveSession, "memory_bytes", lambda self: ROWS * 10)
     clean = portfolio()
     row = clean.slice(0, 1).to_pylist()[0] | {"s": bad, "y": 0.0}
     data = pa.concat_tables([clean, pa.Table.from_pylist([row], clean.schema)])
