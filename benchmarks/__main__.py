@@ -22,13 +22,14 @@ parser.add_argument("--only", default="", metavar="REGEX", help="the cases whose
 parser.add_argument("--list", action="store_true", help="name the cases, and run none")
 parser.add_argument("--rows", type=float, help="in place of each suite's own size, such as 1e6")
 parser.add_argument("--repeats", type=int, default=3, help="take the best of this many runs")
+parser.add_argument("--rounds", type=int, default=1, help="go through each suite this often")
 parser.add_argument("--replications", type=int, default=1000, help="of the coverage simulation")
 parser.add_argument("--peers", metavar="VENV", help="an environment that has the peers already")
 options = parser.parse_args()
 if unknown := set(options.suites) - set(about):
     parser.error(f"no suite is called {', '.join(unknown)}")
 
-harness = Harness(options.repeats, options.peers)
+harness = Harness(options.repeats, options.rounds, options.peers)
 print(machine())
 for name in options.suites or DEFAULT:
     print(f"\n## {name}\n\n{about[name]}\n", flush=True)

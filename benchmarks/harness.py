@@ -79,8 +79,8 @@ class Result:
 
 
 class Harness:
-    def __init__(self, repeats: int, peers: str | None) -> None:
-        self.repeats, self.peers = repeats, peers
+    def __init__(self, repeats: int, rounds: int, peers: str | None) -> None:
+        self.repeats, self.rounds, self.peers = repeats, rounds, peers
         self.results: dict[str, Result] = {}
         #: Contestants that failed, and answers that differ.
         self.faults = 0
@@ -91,6 +91,11 @@ class Harness:
         _print_row(header)
         _print_row(["---"] * len(header))
         try:
+            # A slow spell of the machine then costs a contestant one round, and not the race.
+            entries = {repr(_unlabelled(e)): e for c in cases for e in (c.ours, *c.rivals)}
+            for entry in [*entries.values()] * (self.rounds if self.rounds > 1 else 0):
+                with suppress(subprocess.CalledProcessError):
+                    self._result(entry, again=True)
             for case in cases:
                 try:
                     cells = self._cells(case)
@@ -132,13 +137,14 @@ class Harness:
             answers,
         ]
 
-    def _result(self, entry: Entry) -> Result:
-        entry = replace(entry, label="")
-        if repr(entry) not in self.results:
+    def _result(self, entry: Entry, again: bool = False) -> Result:
+        key = repr(_unlabelled(entry))
+        if again or key not in self.results:
             if not entry.data.path.exists():
                 self.run_module("data", entry.data.shape, entry.data.rows, entry.data.suffix)
-            self.results[repr(entry)] = self._measure(entry)
-        return self.results[repr(entry)]
+            found = self._measure(entry)
+            self.results[key] = min(self.results.get(key, found), found, key=lambda r: r.seconds)
+        return self.results[key]
 
     def _measure(self, entry: Entry) -> Result:
         python = self._peers_python() if entry.contestant.startswith("peers.") else sys.executable
@@ -185,6 +191,10 @@ def machine() -> str:
         f"{platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB; "
         f"Python {platform.python_version()}, DuckDB {version('duckdb')}."
     )
+
+
+def _unlabelled(entry: Entry) -> Entry:
+    return replace(entry, label="")
 
 
 def _difference(ours: Result, theirs: Result, tolerance: float) -> str:

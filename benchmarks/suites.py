@@ -48,6 +48,7 @@ SHAPES = {
     "99% in one spot": """SELECT * REPLACE (if(policy_id % 100 = 0, gbm, 150 + gbm * 1e-7) AS gbm)
                           FROM {}""",
     "two far clusters": "SELECT * REPLACE (gbm * 1e-3 + policy_id % 2 * 1e6 AS gbm) FROM {}",
+    "a third at zero": "SELECT * REPLACE (if(policy_id % 3 = 0, 0, gbm) AS gbm) FROM {}",
     "sorted": "FROM {} ORDER BY gbm",
     "float32": """SELECT claim_amount::FLOAT AS claim_amount, exposure::FLOAT AS exposure,
                   has_claim, gbm::FLOAT AS gbm FROM {}""",

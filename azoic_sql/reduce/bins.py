@@ -11,6 +11,7 @@ from azoic_sql.reduce.ranking import MARGIN, Ranking
 
 #: A cumulative share this close to a boundary is on it.
 ON_BOUNDARY = 1e-11
+_CELLS_PER_BIN = 500
 
 
 def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) -> ir.Table:
@@ -32,11 +33,7 @@ def binned(ranking: Ranking, n_bins: int | ir.Value, *, keep_few: bool = False) 
         detail = ((high * n_bins).floor() > (low * n_bins).floor()).fill_null(False)
         return cells.mutate(detail=detail | (cells.n_total <= n_bins) if keep_few else detail)
 
-    fineness = 250 * (16 if isinstance(n_bins, ir.Value) else n_bins)
-    # Fitting cells costs a scan, which pays only where plain ones would be crowded.
-    cells = (
-        ranking.fitted_cells(2 * fineness) if ranking.is_crowded else ranking.log_cells(fineness)
-    )
+    cells = ranking.fitted_cells(_CELLS_PER_BIN * (16 if isinstance(n_bins, ir.Value) else n_bins))
     ranges = _cumulated(ranking, ranking.ranges(cells, straddling), keep_few)
 
     def boundary_after(exposure: ir.Value) -> ir.Value:

@@ -33,7 +33,7 @@ def fineness_for(quantiles: Sequence[float], cells: float) -> float:
     return min(cells / width, MAX_FINENESS) if width else MAX_FINENESS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LogCells:
     """Cells for any scores: a signed logarithm, cut into `fineness` for each factor of e."""
 
@@ -47,7 +47,7 @@ class LogCells:
         return self.of(score)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DenseCells:
     """Cells 0 to `count` for scores in one hump, finest near its `centre`, with no logarithm."""
 
@@ -58,8 +58,11 @@ class DenseCells:
     count: int
 
     def of(self, score: ir.Value) -> ir.Value:
-        offset, half = score - number(self.centre), number(self.count / 2)
-        scale = offset.abs() + number(self.width)
+        # Shrunk by a power of two, which is exact, so that no sum overflows on the largest floats.
+        shrink = 2.0 ** -math.ceil(math.log2(2 + self.skew))
+        score, half = score * number(shrink), number(self.count / 2)
+        offset = score - number(self.centre * shrink)
+        scale = offset.abs() + number(self.width * shrink)
         if self.skew:
             scale += number(self.skew) * score.abs()
         return (offset / scale * half + half).cast("uint32")

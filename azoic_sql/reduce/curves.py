@@ -49,7 +49,7 @@ def vertices(ranking: Ranking, max_points: int | ir.Value | None, *, origin: boo
 
 def _cells(ranking: Ranking, max_points: int | ir.Value) -> Cells:
     """As many cells as the opened ones will hold rows: both are sorted."""
-    if ranking.sorts_all or not ranking.rows.session.eager or ranking.rows.dialect.distributed:
+    if not ranking.fits_cells:
         return ranking.fitted_cells(50 * (1000 if isinstance(max_points, ir.Value) else max_points))
     count = math.sqrt(2 * survey.census(ranking.rows, ranking.within).rows * max_points)
     return merged_cells(ranking, count / math.sqrt(ranking.groups)) or ranking.fitted_cells(count)

@@ -15,8 +15,16 @@ from typing import Literal
 import ibis
 import ibis.expr.types as ir
 
+from azoic_sql.engine.session import LiveSession
 from azoic_sql.reduce import survey
-from azoic_sql.reduce.cells import Cells, LogCells, MergedCells, even_cells, fineness_for
+from azoic_sql.reduce.cells import (
+    Cells,
+    DenseCells,
+    LogCells,
+    MergedCells,
+    even_cells,
+    fineness_for,
+)
 from azoic_sql.rows.standard import Rows
 
 #: Far above any rounding of a share, so a cell near a boundary is treated as on it.
@@ -24,6 +32,8 @@ MARGIN = 1.37e-9
 #: On a cluster, each cell's blocks are cumulated by one worker.
 _CLUSTER_CELLS = 4_000
 _CLUSTER_FINENESS = 4_096
+#: A cell with more of a group's weight would be slow to open.
+_MAX_CELL_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +64,9 @@ class Ranking:
         return self.rows.session.eager and survey.sorts_cheaply(self.rows, self.score, self.within)
 
     @property
-    def is_crowded(self) -> bool:
-        """Whether most of the first rows' scores lie within a hair of each other."""
-        looked = self.rows.session.eager and not self.sorts_all
-        return looked and survey.head(self.rows, self.score).cells < survey.HEAD / 40
+    def fits_cells(self) -> bool:
+        """Whether a look at the scores may shape the cells."""
+        return self.rows.session.eager and not (self.sorts_all or self.rows.dialect.distributed)
 
     @cached_property
     def sample(self) -> survey.Sample:
@@ -112,10 +121,14 @@ class Ranking:
         """The histogram."""
         if isinstance(cells, MergedCells) and set(self.measures) == {"w", "y"}:
             return cells.histogram
-        histogram = self.pool(_celled(self.scan(), cells), "cell")
-        histogram = self.rows.session.keep(histogram, dense=not isinstance(cells, LogCells))
-        self.rows.passed_guard()
-        return histogram
+
+        def count() -> ir.Table:
+            histogram = self.pool(_celled(self.scan(), cells), "cell")
+            histogram = self.rows.session.keep(histogram, dense=not isinstance(cells, LogCells))
+            self.rows.passed_guard()
+            return histogram
+
+        return self.rows.session.once((self, cells), count)
 
     def log_cells(self, fineness: float) -> LogCells:
         """Cells that need no look at the scores, given the fineness that suits a single group."""
@@ -127,11 +140,26 @@ class Ranking:
             shared = max(shared, fineness_for(self.sample.quantiles, _CLUSTER_CELLS))
         return LogCells(shared)
 
+    def guessed_cells(self, count: float) -> DenseCells | None:
+        """Cells from the first rows alone, which saves a scan. A sorted file will crowd them."""
+        if not self.fits_cells or (first := survey.head(self.rows, self.score)).has_large_ties:
+            return None
+        cells = even_cells(first.quantiles, count)
+        # Any other kind has no bound on its number, should the guess be wrong.
+        return cells if isinstance(cells, DenseCells) else None
+
     def fitted_cells(self, count: float) -> Cells:
         """About `count` cells for a single group, fitted to the scores where that is cheap."""
-        if self.sorts_all or not self.rows.session.eager or self.rows.dialect.distributed:
+        session = self.rows.session
+        if not (self.fits_cells and isinstance(session, LiveSession)):
             return self.log_cells(count / 2)
-        return even_cells(self.sample.quantiles, count / math.sqrt(self.groups))
+        count /= math.sqrt(self.groups)
+        if cells := self.guessed_cells(count):
+            t = self.cells(cells)
+            found = session.record(t.aggregate(most=t.w.max(), all=t.w.sum()))
+            if found["most"] * self.groups <= found["all"] * _MAX_CELL_SHARE:
+                return cells
+        return even_cells(self.sample.quantiles, count)
 
     def ranges(self, cells: Cells, detail: Callable[[ir.Table], ir.Table]) -> ir.Table:
         """Tie blocks in the cells that `detail` marks in a column of that name, cells elsewhere.

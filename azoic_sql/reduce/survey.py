@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ibis.expr.operations as ops
 import ibis.expr.types as ir
@@ -13,7 +13,6 @@ from ibis import _
 from azoic_sql import limits
 from azoic_sql.engine.session import LiveSession
 from azoic_sql.errors import DataError
-from azoic_sql.reduce.cells import LogCells
 from azoic_sql.rows.standard import Rows
 from azoic_sql.rows.validity import NO_ROWS
 
@@ -23,10 +22,9 @@ SORT_LIMIT = 400_000
 SMALL_GROUP = 2_000
 #: The first rows tell a tariff from distinct scores.
 HEAD = 20_000
-_HEAD_FINENESS = 2_500
 #: One distinct score in this many is sampled.
 SAMPLE_ONE_IN = 256
-_QUANTILES = 64
+_SHARES = [index / 64 for index in range(65)]
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,13 @@ class Head:
 
     rows: int
     distinct: int
-    cells: int
+    #: How many scores were seen just once, and the quantiles of the distinct ones.
+    single: int
+    quantiles: list[float]
+
+    @property
+    def has_large_ties(self) -> bool:
+        return self.distinct < 0.85 * self.rows
 
 
 @dataclass(frozen=True)
@@ -106,17 +110,18 @@ def head(rows: Rows, score: ir.Value) -> Head:
     session = rows.session
     assert isinstance(session, LiveSession)
     if isinstance(score.op(), ops.Negate):
-        score = score.op().arg.to_expr()
+        upward = head(rows, score.op().arg.to_expr())
+        return replace(upward, quantiles=[-q for q in reversed(upward.quantiles)])
 
     def look() -> Head:
-        first = rows.glance(s=score).limit(HEAD)
-        cells = LogCells(_HEAD_FINENESS).of(first.s).nunique()
-        found = session.record(
-            first.aggregate(rows=first.count(), distinct=first.s.nunique(), cells=cells)
-        )
+        t = rows.glance(s=score.cast("float64")).limit(HEAD).aggregate(by="s", n=_.count())
+        figures = {"rows": t.n.sum(), "distinct": t.count(), "single": t.count(where=t.n == 1)}
+        if not rows.dialect.distributed:
+            figures["at"] = t.s.quantile(_SHARES)
+        found = session.record(t.aggregate(**figures))
         if not found["rows"]:
             raise DataError(NO_ROWS)
-        return Head(**found)
+        return Head(quantiles=_finite(found.pop("at", None)), **found)
 
     return session.once(("head", rows.identity, score.op()), look)
 
@@ -128,7 +133,8 @@ def sorts_cheaply(rows: Rows, score: ir.Value, keys: Mapping[str, ir.Value]) -> 
     if 0 < rows.session.most_rows < SORT_LIMIT and not rows.table.op().find(ops.Filter):
         return True
     first = head(rows, score)
-    if first.rows < HEAD or first.distinct < 0.85 * HEAD:
+    # Scores seen once stand for many more that are still unseen, even beside a large tie.
+    if first.rows < HEAD or first.single < max(0.85 * first.distinct, 0.1 * HEAD):
         return True
     whole = census(rows, keys)
     return whole.rows < SORT_LIMIT or whole.rows / whole.effective_groups < SMALL_GROUP
@@ -151,12 +157,15 @@ def spread(
 ) -> tuple[int, list[float]]:
     """How many rows a table has, and the quantiles of one distinct score in `one_in`."""
     assert isinstance(rows.session, LiveSession)
-    shares = [index / _QUANTILES for index in range(_QUANTILES + 1)]
     quantiles = score.quantile(
-        shares, where=_is_picked(rows, score, one_in) if one_in > 1 else None
+        _SHARES, where=_is_picked(rows, score, one_in) if one_in > 1 else None
     )
     found = rows.session.record(table.aggregate(n=table.count(), at=quantiles))
-    return found["n"], [q for q in found["at"] or [] if q is not None and math.isfinite(q)]
+    return found["n"], _finite(found["at"])
+
+
+def _finite(quantiles: list[float | None] | None) -> list[float]:
+    return [q for q in quantiles or [] if q is not None and math.isfinite(q)]
 
 
 def _is_picked(rows: Rows, score: ir.Value, one_in: int) -> ir.Value:

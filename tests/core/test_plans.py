@@ -116,7 +116,7 @@ def test_cells_of_the_claims_are_not_reused_far_from_them(fast):
     event = np.arange(20_000) % 5 == 0
     data = {"y": event, "s": np.random.default_rng(3).lognormal(0, 0.3, 20_000) * (1e-9 + event)}
     answer, sql = statements(az.roc_points, data, y_true="y", y_pred="s", max_points=30)
-    assert sql.count("QUANTILE") == 2
+    assert " >> " in sql and " >> " not in sql.splitlines()[-1]
     assert_same(answer, obvious(az.roc_points, data, y_true="y", y_pred="s", max_points=30))
 
 
@@ -157,13 +157,31 @@ def test_fast_plans_notice_an_invalid_score(fast, bad, sliced):
     )
 
 
-@pytest.mark.parametrize("scores", ["distinct", "logits", "crowded"])
-def test_bins_from_plain_cells_and_from_fitted_ones(fast, scores):
-    fast.setattr(survey, "HEAD", 1000)
-    data, arguments = portfolio(scores=scores, weights="some zero"), books.RANKING | {"by": None}
+@pytest.mark.parametrize("layout", ["shuffled", "sorted", "a large tie"])
+def test_cells_follow_the_first_rows_only_where_they_stand_for_all(fast, layout):
+    fast.setattr(survey, "HEAD", 2000)
+    rng = np.random.default_rng(1)
+    score = rng.uniform(1, 2, 40_000) * (layout != "a large tie" or rng.random(40_000) < 0.5)
+    data = {"y": rng.poisson(0.1, 40_000), "s": np.sort(score) if layout == "sorted" else score}
+    arguments = {"y_true": "y", "y_pred": "s"}
     answer, sql = statements(az.calibration_table, data, **arguments)
-    assert ("QUANTILE" in sql) == (scores == "crowded")
+    assert '"cell"' in sql and ("HASH" in sql) == (layout != "shuffled")
     assert_same(answer, obvious(az.calibration_table, data, **arguments))
+    near = az.gini(data, **arguments, tolerance=1e-3)
+    assert near == pytest.approx(obvious(az.gini, data, **arguments), abs=1e-3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_float_keeps_its_rank(fast, sign):
+    """It is what np.nan_to_num leaves in place of infinity."""
+    fast.setattr(survey, "HEAD", 1000)
+    rng = np.random.default_rng(1)
+    data = {"y": rng.poisson(0.1, 40_000), "s": sign * rng.lognormal(0, 0.5, 40_000)}
+    data["y"][-100:], data["s"][-100:] = 0, sign * np.finfo(float).max
+    arguments = {"y_true": "y", "y_pred": "s"}
+    expected = obvious(az.gini, data, **arguments)
+    assert az.gini(data, **arguments) == pytest.approx(expected, abs=1e-12)
+    assert az.gini(data, **arguments, tolerance=1e-3) == pytest.approx(expected, abs=1e-3)
 
 
 def test_tolerance_refines_where_one_cell_hides_the_ranking(fast):
