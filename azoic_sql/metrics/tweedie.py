@@ -28,9 +28,9 @@ def weighted_deviance(y: ir.Value, w: ir.Value, mean: ir.Value, power: float) ->
         return 2 * w * ((mean / rate).ln() + rate / mean - 1)
 
     def compound() -> ir.Value:
-        # Two square roots take a fraction of the time of three powers.
+        # Two square roots take a fraction of the time of three powers. Most rows need one.
         gap = rate.sqrt() - mean.sqrt()
-        return 4 * w * gap * gap / mean.sqrt()
+        return 4 * w * (y > 0).ifelse(gap * gap / mean.sqrt(), mean.sqrt())
 
     def general() -> ir.Value:
         one, two = number(1 - power), number(2 - power)

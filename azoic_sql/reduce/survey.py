@@ -22,6 +22,8 @@ SORT_LIMIT = 400_000
 SMALL_GROUP = 2_000
 #: The first rows tell a tariff from distinct scores.
 HEAD = 20_000
+#: An ordinary key or category repeats itself within this many rows, which are quick to read.
+_FEW = 5_000
 #: One distinct score in this many is sampled.
 SAMPLE_ONE_IN = 256
 _SHARES = [index / 64 for index in range(65)]
@@ -86,9 +88,7 @@ def shows_more_than(rows: Rows, value: ir.Value, limit: int) -> bool:
         first = rows.table.select(value=value).limit(count)
         return int(session.record(first.aggregate(distinct=first.value.nunique()))["distinct"])
 
-    # An ordinary category repeats itself within a few rows, which are quicker to read.
-    few = limit // 20
-    suspect = session.most_rows > limit and distinct_in(few) > few / 2
+    suspect = session.most_rows > limit and distinct_in(_FEW) > _FEW / 2
     return suspect and distinct_in(limit + limit // 5) > limit
 
 
@@ -97,8 +97,9 @@ def refuse_many_groups(rows: Rows) -> None:
     if not (rows.keys and isinstance(session, LiveSession)) or session.most_rows <= limit:
         return
     # An identifier shows in the first rows, before anyone waits for a full scan.
-    first = census(rows, {}, first=2 * limit)
-    if first.groups > limit or (first.rows == 2 * limit and census(rows, {}).groups > limit):
+    suspect = census(rows, {}, first=_FEW).groups > _FEW / 2
+    firsts = [2 * limit, None] if suspect else [None]
+    if any(census(rows, {}, first).groups > limit for first in firsts):
         names = ", ".join(repr(rows.key_names.get(key, key)) for key in rows.keys)
         raise DataError(
             f"Grouping by {names} makes more than {limit:,} groups. Is a key an identifier, or a "
