@@ -20,7 +20,9 @@ _locks_guard = threading.Lock()
 
 
 def compiled(backend: BaseBackend, table: ir.Table) -> str:
-    """What `ibis.to_sql` gives, without the two copies of the tree that it makes."""
+    if backend.name != "duckdb":
+        return str(ibis.to_sql(table, dialect=backend.name, pretty=False))
+    # The same text, without the two copies of the tree that `to_sql` makes.
     return str(backend.compiler.to_sqlglot(table).sql(backend.compiler.dialect, copy=False))
 
 

@@ -12,6 +12,7 @@ import ibis.expr.operations as ops
 import ibis.expr.types as ir
 import pyarrow as pa
 from ibis.backends import BaseBackend
+from ibis.backends.sql import SQLBackend
 
 from azoic_sql.engine import drivers
 from azoic_sql.engine.dialects import Dialect, dialect_named
@@ -189,6 +190,11 @@ def running_on(table: ir.Table) -> Iterator[LiveSession]:
     backend = backend_of(table)
     if backend is None:
         raise UsageError("This Ibis table has no backend to run on. Use az.expr to build only.")
+    if not isinstance(backend, SQLBackend):
+        raise UsageError(
+            f"Ibis's {backend.name} backend runs no SQL. Pass its own frame as the data, or "
+            "table.to_pyarrow()."
+        )
     with ExitStack() as stack:
         session = _current.get()
         if not (isinstance(session, LiveSession) and session.backend is backend):

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import ibis
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -125,6 +126,13 @@ def test_a_users_connection_keeps_its_objects_settings_and_transaction():
     assert az.summary_table(table.filter(table.y >= 0), "y", "s", "w")["rows"][0] == 100
     assert state() == before
     assert connection.execute("COMMIT; SELECT count(*) FROM book").fetchall() == [(101,)]
+
+
+def test_a_backend_without_sql_is_refused_with_the_way_out():
+    table = ibis.polars.connect({"book": pl.DataFrame(BOOK)}).table("book")
+    with pytest.raises(az.UsageError, match="to_pyarrow"):
+        az.gini(table, "y", "s", "w")
+    assert az.gini(table.to_pyarrow(), "y", "s", "w") == 0.25
 
 
 def test_calls_from_many_threads_on_one_table():
