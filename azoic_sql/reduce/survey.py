@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import ibis
 import ibis.expr.operations as ops
 import ibis.expr.types as ir
 from ibis import _
@@ -158,10 +159,10 @@ def spread(
 ) -> tuple[int, list[float]]:
     """How many rows a table has, and the quantiles of one distinct score in `one_in`."""
     assert isinstance(rows.session, LiveSession)
-    quantiles = score.quantile(
-        _SHARES, where=_is_picked(rows, score, one_in) if one_in > 1 else None
-    )
-    found = rows.session.record(table.aggregate(n=table.count(), at=quantiles))
+    # The rest pool as NULL. A large tie counts once, so it does not bend the cells to itself.
+    picked = ibis.cases((_is_picked(rows, score, one_in), score)) if one_in > 1 else score
+    t = table.select(s=picked).aggregate(by="s", n=_.count())
+    found = rows.session.record(t.aggregate(n=t.n.sum().fill_null(0), at=t.s.quantile(_SHARES)))
     return found["n"], _finite(found["at"])
 
 
