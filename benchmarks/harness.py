@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,8 @@ class Entry:
     data: Data
     #: The metric's arguments, and the contestant's own options.
     arguments: dict[str, Any]
-    label: str = ""
+    #: Not in the repr, which identifies a measurement.
+    label: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Harness:
         _print_row(["---"] * len(header))
         try:
             # A slow spell of the machine then costs a contestant one round, and not the race.
-            entries = {repr(_unlabelled(e)): e for c in cases for e in (c.ours, *c.rivals)}
+            entries = {repr(e): e for c in cases for e in (c.ours, *c.rivals)}
             for entry in [*entries.values()] * (self.rounds if self.rounds > 1 else 0):
                 with suppress(subprocess.CalledProcessError):
                     self._result(entry, again=True)
@@ -138,7 +139,7 @@ class Harness:
         ]
 
     def _result(self, entry: Entry, again: bool = False) -> Result:
-        key = repr(_unlabelled(entry))
+        key = repr(entry)
         if again or key not in self.results:
             if not entry.data.path.exists():
                 self.run_module("data", entry.data.shape, entry.data.rows, entry.data.suffix)
@@ -191,10 +192,6 @@ def machine() -> str:
         f"{platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB; "
         f"Python {platform.python_version()}, DuckDB {version('duckdb')}."
     )
-
-
-def _unlabelled(entry: Entry) -> Entry:
-    return replace(entry, label="")
 
 
 def _difference(ours: Result, theirs: Result, tolerance: float) -> str:

@@ -16,7 +16,7 @@ from azoic_sql.engine.session import LiveSession
 from azoic_sql.engine.values import number
 from azoic_sql.reduce import reuse, survey
 from azoic_sql.reduce.cells import Cells, DenseCells, LogCells, even_cells
-from azoic_sql.reduce.ranking import Ranking
+from azoic_sql.reduce.ranking import Ranking, with_cells
 
 #: Pairing a row with more claims than this costs more than sorting it.
 CROWDED = 12
@@ -152,7 +152,7 @@ def _by_cells(ranking: Ranking, part: ir.Table | None, claims: ir.Table, cells: 
     claimed = claims.aggregate(by=by_cell, y=_.claim.sum(), claims=_.count())
     # Each further sum would slow this histogram by a third, so the claims are summed apart.
     table = ranking.scan() if part is None else part
-    exposure = table.mutate(cell=cells.to_group_on(table.s)).aggregate(by=by_cell, w=_.w.sum())
+    exposure = with_cells(table, cells).aggregate(by=by_cell, w=_.w.sum())
     ranges = join(exposure, claimed, keys, ["cell"], how="left").mutate(y=_.y.fill_null(0))
     ranges = session.keep(ranges, dense=isinstance(cells, DenseCells))
     rows.passed_guard()

@@ -123,7 +123,7 @@ class Ranking:
             return cells.histogram
 
         def count() -> ir.Table:
-            histogram = self.pool(_celled(self.scan(), cells), "cell")
+            histogram = self.pool(with_cells(self.scan(), cells), "cell")
             histogram = self.rows.session.keep(histogram, dense=not isinstance(cells, LogCells))
             self.rows.passed_guard()
             return histogram
@@ -170,7 +170,7 @@ class Ranking:
             return self.blocks
         histogram = self.cells(cells)
         marked = self.rows.session.keep(detail(histogram).select(*histogram.columns, "detail"))
-        return self.opened(marked, _celled(self.rescan(), cells))
+        return self.opened(marked, with_cells(self.rescan(), cells))
 
     def opened(self, marked: ir.Table, celled: ir.Table) -> ir.Table:
         """Replace each cell marked `detail` with the tie blocks of its rows."""
@@ -206,7 +206,8 @@ class Ranking:
         return joined.mutate(**combined).drop(f"{name}_offset" for name in values)
 
 
-def _celled(scan: ir.Table, cells: Cells) -> ir.Table:
+def with_cells(scan: ir.Table, cells: Cells) -> ir.Table:
+    """The rows, each with the cell to group it on."""
     return scan.mutate(cell=cells.to_group_on(scan.s))
 
 
